@@ -1,0 +1,93 @@
+//===- DeviceCode.h - What the GPU pipeline hands to the host side --------===//
+//
+// A kernel's parameters, in order:
+//
+//   i64                   the number of its first trip; block `i` runs trip `first + i`
+//   i64 per grid axis     the extents; trips count through them, last axis fastest
+//   per launch argument   a view: its pointer, every size, then every stride (i64, in elements,
+//                         four-bit types too); a scalar: its bits in the low end of an i64
+//   128 bytes per map     the version's tensor maps, each 64-byte aligned
+//
+// An absent view has a null pointer, and sizes and strides of 0.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef LOWERING_GPU_DEVICECODE_H
+#define LOWERING_GPU_DEVICECODE_H
+
+#include "mlir/IR/BuiltinOps.h"
+#include "llvm/ADT/SmallVector.h"
+#include "llvm/ADT/StringMap.h"
+#include "llvm/IR/Module.h"
+
+#include <string>
+
+namespace tile {
+
+/// A version needs this view to have stride 1 along `unitAxis`, and its pointer and other strides
+/// to be multiples of `alignment` bytes. Axes of size 1 and empty or absent views always qualify.
+struct RowRequirement {
+  unsigned argument; ///< Among the launch's `arguments`.
+  unsigned unitAxis;
+  unsigned alignment;
+};
+
+/// A tiled tensor map that the host encodes for each launch, with no interleave and zero fill.
+/// Elements are unsigned integers of the view's width; four-bit types count in bytes. A version
+/// whose maps cannot be encoded (an empty view, a size from 2^31, a stride that is not positive
+/// or too large) does not fit the call.
+struct TensorMap {
+  unsigned argument;
+  llvm::SmallVector<unsigned> axes; ///< Every axis of the view, innermost first.
+  llvm::SmallVector<unsigned> box;  ///< In the order of `axes`.
+  unsigned swizzleBytes;            ///< 0, 32, 64 or 128.
+};
+
+struct KernelVersion {
+  std::string symbol;
+  unsigned threads = 0;
+  unsigned sharedBytes = 0; ///< Dynamic shared memory.
+  /// The kernel waits for earlier ones itself, so its launch may overlap their end.
+  bool overlapsLaunch = false;
+  llvm::SmallVector<RowRequirement> requirements;
+  llvm::SmallVector<TensorMap> tensorMaps;
+};
+
+/// Every kernel of a module, for one target.
+struct DeviceCode {
+  /// By the name in `tile.launch`. A call takes the first version that fits; the last always does.
+  llvm::StringMap<llvm::SmallVector<KernelVersion, 2>> kernels;
+  /// Optimised, as the back end receives it and the simulator executes it.
+  std::unique_ptr<llvm::Module> module;
+};
+
+struct GpuOptions {
+  std::string target;
+  bool explain = false;  ///< Report each plan, and each fast path not taken, as remarks.
+  bool lineInfo = false; ///< Keep source lines in the LLVM module.
+};
+
+/// The GPU targets that this compiler knows.
+llvm::SmallVector<llvm::StringRef> gpuTargetNames();
+
+/// The MLIR stages between outlined kernels and LLVM IR, in order.
+llvm::ArrayRef<llvm::StringLiteral> gpuStageNames();
+
+/// Lowers the kernels of `module` in place, up to and including `lastStage`, and drops the rest.
+mlir::LogicalResult lowerGpuKernels(mlir::ModuleOp module, const GpuOptions &options,
+                                    llvm::StringRef lastStage);
+
+/// Compiles the kernels of `module`, which stays as it is. Failures are reported as diagnostics.
+mlir::FailureOr<DeviceCode> compileGpuKernels(mlir::ModuleOp module, const GpuOptions &options,
+                                              llvm::LLVMContext &context);
+
+/// The assembly text of `code`: PTX for an NVIDIA target.
+mlir::FailureOr<std::string> emitGpuAssembly(const DeviceCode &code, const GpuOptions &options);
+
+/// For a context or tool that runs the above.
+void registerGpuDialects(mlir::DialectRegistry &registry);
+void registerGpuPasses();
+
+} // namespace tile
+
+#endif
