@@ -1,0 +1,29 @@
+"""How lit finds and runs the tests. CMake fills in the paths through lit.site.cfg.py.in."""
+
+import os
+import shutil
+from pathlib import Path
+
+import lit.formats
+
+tests = Path(__file__).parent
+
+config.name = "tilec"
+config.test_format = lit.formats.ShTest(execute_external=True)
+config.suffixes = [".tile", ".mlir", ".test", ".py"]
+config.excludes = ["Inputs", "harness", "__pycache__", "lit.cfg.py"]
+config.test_source_root = str(tests)
+config.test_exec_root = f"{config.build_dir}/test"
+
+config.environment["PATH"] = os.pathsep.join(
+    [f"{config.build_dir}/bin", config.llvm_tools_dir, os.environ["PATH"]]
+)
+config.substitutions += [
+    ("%python", config.python),
+    ("%root", str(tests.parent)),
+    ("%build", config.build_dir),
+    ("%execute", f"{config.python} {tests}/execute/harness --build {config.build_dir}"),
+]
+
+if shutil.which("ptxas"):
+    config.available_features.add("ptxas")
