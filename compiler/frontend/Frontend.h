@@ -1,0 +1,30 @@
+//===- Frontend.h - From a file to a checked program in the tile dialect --===//
+
+#ifndef COMPILER_FRONTEND_FRONTEND_H
+#define COMPILER_FRONTEND_FRONTEND_H
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/OwningOpRef.h"
+#include "llvm/Support/SourceMgr.h"
+
+#include <string>
+#include <vector>
+
+namespace tile {
+
+struct FrontendOptions {
+  /// `NAME=VALUE` pairs that override constants. Naming no constant is an error.
+  std::vector<std::string> defines;
+  /// Searched for an import that is not beside the importing file.
+  std::vector<std::string> includeDirs;
+};
+
+/// Reads the main buffer of `sources`, which holds `.tile` source or the dialect's MLIR text under
+/// any name, and returns it verified and simplified. Imported files are added to `sources`.
+/// On failure the result is null and the errors have gone to the context's diagnostic handler.
+mlir::OwningOpRef<mlir::ModuleOp> loadProgram(llvm::SourceMgr &sources, mlir::MLIRContext &context,
+                                              const FrontendOptions &options);
+
+} // namespace tile
+
+#endif

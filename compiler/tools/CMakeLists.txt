@@ -1,0 +1,3 @@
+tile_tool(tile-opt tile-opt.cpp
+  TileDialect
+)
