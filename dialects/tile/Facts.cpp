@@ -57,7 +57,8 @@ private:
     Operation *owner = argument.getOwner()->getParentOp();
     if (auto loop = dyn_cast<scf::ForOp>(owner); loop && argument == loop.getInductionVar())
       return common(loop.getLowerBound(), loop.getStep());
-    if (auto function = dyn_cast<func::FuncOp>(owner); function && argument.getOwner()->isEntryBlock())
+    if (auto function = dyn_cast<func::FuncOp>(owner);
+        function && argument.getOwner()->isEntryBlock())
       if (auto stated =
               function.getArgAttrOfType<IntegerAttr>(argument.getArgNumber(), attr::multipleOf))
         return stated.getInt();
@@ -78,7 +79,8 @@ private:
           return factor(op.getLhs()) << (known ? constant.getLimitedValue(30) : 0);
         })
         .Case<arith::ShRSIOp, arith::DivSIOp>([&](auto op) -> int64_t {
-          if (!matchPattern(op.getRhs(), m_ConstantInt(&constant)) || !constant.isStrictlyPositive())
+          if (!matchPattern(op.getRhs(), m_ConstantInt(&constant)) ||
+              !constant.isStrictlyPositive())
             return 1;
           int64_t divisor = isa<arith::ShRSIOp>(op) ? int64_t{1} << constant.getLimitedValue(31)
                                                     : constant.getSExtValue();
@@ -95,7 +97,7 @@ private:
           int64_t size = op.getView().getType().getShape()[op.getAxis()];
           return ShapedType::isDynamic(size) ? 1 : size;
         })
-        .Default(1);
+        .Default(int64_t{1});
   }
 
   DenseMap<Value, int64_t> factors;

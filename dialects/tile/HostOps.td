@@ -5,10 +5,13 @@ def Tile_GridOp : Tile_Op<"grid", [RecursiveMemoryEffects, SingleBlock, NoTermin
   let description = [{
     The block has one `i64` argument per extent, counting from 0. An extent of 0
     or less runs no trips. `hints` holds schedule hints such as `warps`.
+
+        tile.grid(%n) hints {warps = 8} { ^bb0(%i: i64): }
   }];
   let arguments = (ins Variadic<I64>:$extents, OptionalAttr<DictionaryAttr>:$hints);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = "`(` $extents `)` (`hints` $hints^)? attr-dict-with-keyword $region";
+  let hasVerifier = 1;
 }
 
 def Tile_LaunchOp : Tile_Op<"launch", [AttrSizedOperandSegments]> {
@@ -21,6 +24,7 @@ def Tile_LaunchOp : Tile_Op<"launch", [AttrSizedOperandSegments]> {
   let assemblyFormat = [{
     $kernel `grid` `(` $extents `)` `(` ($arguments^ `:` type($arguments))? `)` attr-dict
   }];
+  let hasVerifier = 1;
 }
 
 def Tile_ScratchOp : Tile_Op<"scratch"> {
@@ -28,10 +32,13 @@ def Tile_ScratchOp : Tile_Op<"scratch"> {
   let description = [{
     Takes one size per axis. The last axis has unit stride, and the tensor and
     each of its rows start on a multiple of 16 bytes.
+
+        %t = tile.scratch(%n, %c64) : !tile.view<?x64xf16>
   }];
   let arguments = (ins Variadic<I64>:$sizes);
   let results = (outs Res<Tile_View, "", [MemAlloc]>:$result);
   let assemblyFormat = "`(` $sizes `)` attr-dict `:` qualified(type($result))";
+  let hasVerifier = 1;
 }
 
 def Tile_RequireOp : Tile_Op<"require"> {
@@ -39,19 +46,26 @@ def Tile_RequireOp : Tile_Op<"require"> {
   let description = [{
     `{0}`, `{1}`, ... in the message stand for `values`. With `selects`, a failure
     means that this variant does not fit, and the next one is tried.
+
+        tile.require %fits, "x: {0} rows are too many"(%n)
   }];
   let arguments = (ins I1:$condition, StrAttr:$message, Variadic<I64>:$values,
                        UnitAttr:$selects);
   let assemblyFormat = [{
     (`selects` $selects^)? $condition `,` $message (`(` $values^ `)`)? attr-dict
   }];
+  let hasVerifier = 1;
 }
 
 def Tile_AssumeMultipleOp : Tile_Op<"assume_multiple", [Pure]> {
   let summary = "Its operand, known to be a multiple of `factor`";
+  let description = [{
+        %k = tile.assume_multiple %n of 64
+  }];
   let arguments = (ins I64:$source, ConfinedAttr<I64Attr, [IntPositive]>:$factor);
   let results = (outs I64:$result);
   let assemblyFormat = "$source `of` $factor attr-dict";
+  let hasFolder = 1;
 }
 
 def Tile_DimOp : Tile_Op<"dim", [Pure]> {
@@ -59,6 +73,8 @@ def Tile_DimOp : Tile_Op<"dim", [Pure]> {
   let arguments = (ins Tile_View:$view, I64Attr:$axis);
   let results = (outs I64:$result);
   let assemblyFormat = "$view `,` $axis attr-dict `:` qualified(type($view))";
+  let hasVerifier = 1;
+  let hasFolder = 1;
 }
 
 def Tile_StrideOp : Tile_Op<"stride", [Pure]> {
@@ -66,6 +82,7 @@ def Tile_StrideOp : Tile_Op<"stride", [Pure]> {
   let arguments = (ins Tile_View:$view, I64Attr:$axis);
   let results = (outs I64:$result);
   let assemblyFormat = "$view `,` $axis attr-dict `:` qualified(type($view))";
+  let hasVerifier = 1;
 }
 
 def Tile_PresentOp : Tile_Op<"present", [Pure]> {
@@ -73,6 +90,7 @@ def Tile_PresentOp : Tile_Op<"present", [Pure]> {
   let arguments = (ins Tile_View:$view);
   let results = (outs I1:$result);
   let assemblyFormat = "$view attr-dict `:` qualified(type($view))";
+  let hasFolder = 1;
 }
 
 def Tile_ProcessorsOp : Tile_Op<"processors", [Pure]> {
@@ -83,8 +101,13 @@ def Tile_ProcessorsOp : Tile_Op<"processors", [Pure]> {
 
 def Tile_ExtentOp : Tile_Op<"extent", [Pure]> {
   let summary = "The valid extent of the tile that starts at `begin`";
-  let description = [{ `end - begin`, clamped to between 0 and `size`. }];
+  let description = [{
+    `end - begin`, clamped to between 0 and `size`.
+
+        %valid = tile.extent %begin to %n size 64
+  }];
   let arguments = (ins I64:$begin, I64:$end, ConfinedAttr<I64Attr, [IntPositive]>:$size);
   let results = (outs I64:$result);
   let assemblyFormat = "$begin `to` $end `size` $size attr-dict";
+  let hasFolder = 1;
 }

@@ -15,12 +15,14 @@ def Tile_LoadOp : Tile_Access<"load"> {
   let arguments = !con((ins Arg<Tile_View, "", [MemRead]>:$view), addressing);
   let results = (outs Tile_Tile:$result);
   let assemblyFormat = addressFormat # "type($result)";
+  let hasVerifier = 1;
 }
 
 def Tile_StoreOp : Tile_Access<"store"> {
   let summary = "Writes a tile of the view's element type";
   let arguments = !con((ins Tile_Tile:$value, Arg<Tile_View, "", [MemWrite]>:$view), addressing);
   let assemblyFormat = "$value `,`" # addressFormat # "type($value)";
+  let hasVerifier = 1;
 }
 
 def Tile_AtomicOp : Tile_Access<"atomic", [AllTypesMatch<["value", "result"]>]> {
@@ -33,4 +35,5 @@ def Tile_AtomicOp : Tile_Access<"atomic", [AllTypesMatch<["value", "result"]>]> 
                             Arg<Tile_View, "", [MemRead, MemWrite]>:$view), addressing);
   let results = (outs Tile_Tile:$result);
   let assemblyFormat = "$combiner $value `,`" # addressFormat # "type($value)";
+  let hasVerifier = 1;
 }

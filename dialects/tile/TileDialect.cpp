@@ -7,6 +7,7 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/DialectImplementation.h"
+#include "mlir/Interfaces/FoldInterfaces.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -22,7 +23,20 @@ using namespace tile;
 #define GET_OP_CLASSES
 #include "dialects/tile/TileOps.cpp.inc"
 
+namespace {
+
+/// Keeps a grid's constants inside it, so that the host never holds a tile.
+struct ConstantPlacement : DialectFoldInterface {
+  using DialectFoldInterface::DialectFoldInterface;
+  bool shouldMaterializeInto(Region *region) const final {
+    return isa<GridOp>(region->getParentOp());
+  }
+};
+
+} // namespace
+
 void TileDialect::initialize() {
+  addInterfaces<ConstantPlacement>();
   addTypes<ViewType>();
   addOperations<
 #define GET_OP_LIST
