@@ -1,0 +1,153 @@
+//===- Call.c - One call of an exported function --------------------------===//
+//
+// Host code never reads tensor data, so a variant's body can run twice. The dry
+// run makes its checks and measures its workspace; only the second launches.
+// A call that fails a check has therefore written nothing.
+//
+//===----------------------------------------------------------------------===//
+
+#include "runtime/Checks.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static int64_t most_words(const struct tile_rt_function *function) {
+  int64_t most = 1;
+  for (int64_t i = 0; i < function->variant_count; ++i)
+    if (function->variants[i].word_count > most)
+      most = function->variants[i].word_count;
+  return most;
+}
+
+static tile_status try_variant(struct tile_rt_frame *frame, const struct tile_rt_variant *variant,
+                               const int64_t *arguments, int64_t *words) {
+  if (variant->target && strcmp(variant->target, frame->image->target) != 0)
+    return tile_rt_reject(frame, "a variant is for %s, not %s", variant->target,
+                          frame->image->target);
+  for (int64_t i = 0; i < frame->function->parameter_count; ++i) {
+    const struct tile_rt_parameter *parameter = &variant->parameters[i];
+    if (parameter->view.rank < 0) {
+      words[parameter->view.word] = arguments[i];
+      continue;
+    }
+    tile_status status =
+        tile_rt_bind_shape(frame, parameter, (const tile_tensor *)arguments[i], words);
+    if (status != TILE_OK)
+      return status;
+  }
+  frame->variant = variant;
+  frame->words = words;
+  frame->scratch_end = frame->scratch_peak = 0;
+  return variant->body(frame, words);
+}
+
+/// Tries every variant again, this time for its reason.
+__attribute__((noinline)) static tile_status
+explain_refusal(struct tile_rt_frame *frame, const int64_t *arguments, int64_t *words) {
+  char reason[TILE_RT_MESSAGE_BYTES] = "";
+  char reasons[TILE_RT_MESSAGE_BYTES] = "";
+  int distinct = 0;
+  frame->reason = reason;
+  for (int64_t i = 0; i < frame->function->variant_count; ++i) {
+    try_variant(frame, &frame->function->variants[i], arguments, words);
+    if (!strstr(reasons, reason))
+      tile_rt_append(reasons, "%s%s", distinct++ ? "; " : "", reason);
+  }
+  frame->reason = NULL;
+  return tile_rt_fail(frame, TILE_ERROR_ARGUMENT, "%s%s", distinct > 1 ? "no variant fits: " : "",
+                      reasons);
+}
+
+/// Everything that needs no data pointer: chooses the image and the variant, by its dry run.
+static tile_status plan(struct tile_rt_frame *frame, const int64_t *arguments,
+                        const tile_call *call, int64_t *words) {
+  if (call && call->size < sizeof call->size)
+    return tile_rt_fail(frame, TILE_ERROR_ARGUMENT,
+                        "argument 'call' has size %zu, expected sizeof(tile_call)", call->size);
+  if (call)
+    memcpy(&frame->call, call, call->size < sizeof *call ? call->size : sizeof *call);
+  tile_status status = tile_rt_find_device(frame, arguments);
+  if (status == TILE_OK)
+    status = tile_rt_find_image(frame);
+  if (status != TILE_OK)
+    return status;
+  for (int64_t i = 0; i < frame->function->variant_count; ++i) {
+    status = try_variant(frame, &frame->function->variants[i], arguments, words);
+    if (status != TILE_RT_MISMATCH)
+      return status;
+  }
+  return explain_refusal(frame, arguments, words);
+}
+
+static tile_status check_workspace(struct tile_rt_frame *frame) {
+  if (frame->scratch_peak == 0)
+    return TILE_OK;
+  size_t given = frame->call.workspace ? frame->call.workspace_bytes : 0;
+  if (given < (size_t)frame->scratch_peak)
+    return tile_rt_fail(frame, TILE_ERROR_WORKSPACE,
+                        "the workspace has %zu bytes, but this call needs %" PRId64
+                        " (see %s_workspace)",
+                        given, frame->scratch_peak, frame->function->name);
+  if ((uintptr_t)frame->call.workspace % TILE_WORKSPACE_ALIGNMENT != 0)
+    return tile_rt_fail(frame, TILE_ERROR_WORKSPACE,
+                        "the workspace is at address %p, which is not a multiple of %d",
+                        frame->call.workspace, TILE_WORKSPACE_ALIGNMENT);
+  return TILE_OK;
+}
+
+static tile_status check_memory(struct tile_rt_frame *frame, const int64_t *arguments,
+                                int64_t *words) {
+  for (int64_t i = 0; i < frame->function->parameter_count; ++i) {
+    const struct tile_rt_parameter *parameter = &frame->variant->parameters[i];
+    if (parameter->view.rank < 0)
+      continue;
+    tile_status status =
+        tile_rt_bind_address(frame, parameter, (const tile_tensor *)arguments[i], words);
+    if (status != TILE_OK)
+      return status;
+  }
+  tile_status status = check_workspace(frame);
+  return status == TILE_OK ? tile_rt_check_overlap(frame) : status;
+}
+
+/// Loads the frame's image on its device, and runs its variant there if it has one.
+static tile_status run_on_device(struct tile_rt_frame *frame) {
+  const struct tile_rt_driver *driver = frame->image->driver;
+  tile_status status = driver->enter ? driver->enter(frame) : TILE_OK;
+  if (status == TILE_OK && frame->variant) {
+    frame->launching = true;
+    frame->scratch_end = 0;
+    status = frame->variant->body(frame, frame->words);
+  }
+  if (driver->leave)
+    driver->leave(frame);
+  return status;
+}
+
+tile_status tile_rt_call(const struct tile_rt_function *function, const int64_t *arguments,
+                         const tile_call *call) {
+  struct tile_rt_frame frame = {.function = function};
+  int64_t words[most_words(function)];
+  tile_status status = plan(&frame, arguments, call, words);
+  if (status == TILE_OK)
+    status = check_memory(&frame, arguments, words);
+  return status == TILE_OK ? run_on_device(&frame) : status;
+}
+
+tile_status tile_rt_workspace(const struct tile_rt_function *function, const int64_t *arguments,
+                              const tile_call *call, size_t *bytes) {
+  struct tile_rt_frame frame = {.function = function};
+  if (!bytes)
+    return tile_rt_fail(&frame, TILE_ERROR_ARGUMENT, "argument 'bytes' is null");
+  int64_t words[most_words(function)];
+  tile_status status = plan(&frame, arguments, call, words);
+  if (status == TILE_OK)
+    *bytes = (size_t)frame.scratch_peak;
+  return status;
+}
+
+tile_status tile_rt_load(const struct tile_rt_function *function, tile_device device) {
+  struct tile_rt_frame frame = {.function = function, .device = device};
+  tile_status status = tile_rt_find_image(&frame);
+  return status == TILE_OK ? run_on_device(&frame) : status;
+}

@@ -1,0 +1,56 @@
+//===- Checks.h - The steps by which a call is checked --------------------===//
+
+#ifndef RUNTIME_CHECKS_H
+#define RUNTIME_CHECKS_H
+
+#include "runtime/Driver.h"
+
+/// Stands in for the address of a tensor that is present but has no data, as null means absent.
+#define TILE_RT_NO_DATA ((int64_t)TILE_WORKSPACE_ALIGNMENT)
+
+/// No tensor spans more elements or bytes than this, so sums of offsets cannot overflow.
+#define TILE_RT_LARGEST_SPAN (INT64_C(1) << 59)
+
+/// Notes why the variant does not fit, if the frame asks, and returns TILE_RT_MISMATCH.
+__attribute__((format(printf, 2, 3))) tile_status tile_rt_reject(struct tile_rt_frame *frame,
+                                                                 const char *format, ...);
+
+/// Appends to a string in a buffer of TILE_RT_MESSAGE_BYTES, as far as there is room.
+__attribute__((cold, format(printf, 2, 3))) void tile_rt_append(char *text, const char *format,
+                                                                ...);
+
+/// Chooses the frame's device from the tensors among `arguments`.
+tile_status tile_rt_find_device(struct tile_rt_frame *frame, const int64_t *arguments);
+
+/// Chooses the image for the frame's device.
+tile_status tile_rt_find_image(struct tile_rt_frame *frame);
+
+/// Checks the type and shape of `tensor`, and writes its view among `words`, without an address.
+tile_status tile_rt_bind_shape(struct tile_rt_frame *frame,
+                               const struct tile_rt_parameter *parameter, const tile_tensor *tensor,
+                               int64_t *words);
+
+/// Checks the address of `tensor`, and adds it to the view.
+tile_status tile_rt_bind_address(struct tile_rt_frame *frame,
+                                 const struct tile_rt_parameter *parameter,
+                                 const tile_tensor *tensor, int64_t *words);
+
+/// Refuses memory that is written and certainly shared, the workspace's included.
+tile_status tile_rt_check_overlap(struct tile_rt_frame *frame);
+
+static inline const int64_t *tile_rt_sizes(const int64_t *words, struct tile_rt_view view) {
+  return words + view.word + 1;
+}
+
+static inline const int64_t *tile_rt_strides(const int64_t *words, struct tile_rt_view view) {
+  return tile_rt_sizes(words, view) + view.rank;
+}
+
+static inline bool tile_rt_is_empty(const int64_t *words, struct tile_rt_view view) {
+  bool empty = words[view.word] == 0;
+  for (int64_t axis = 0; axis < view.rank; ++axis)
+    empty |= tile_rt_sizes(words, view)[axis] == 0;
+  return empty;
+}
+
+#endif

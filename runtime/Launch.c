@@ -1,0 +1,128 @@
+//===- Launch.c - Choose a kernel's version and launch it -----------------===//
+
+#include "runtime/Checks.h"
+
+#include <inttypes.h>
+
+#define MOST_TRIPS_PER_LAUNCH ((INT64_C(1) << 31) - 1)
+#define MAP_SIZE_LIMIT (INT64_C(1) << 31)
+#define MAP_STRIDE_LIMIT (INT64_C(1) << 40)
+
+enum { MAP_ROW_ALIGNMENT = 16 };
+
+struct encoded_map {
+  _Alignas(TILE_RT_MAP_BYTES) char bytes[TILE_RT_MAP_BYTES];
+};
+
+static bool meets(const struct tile_rt_requirement *requirement, const int64_t *words) {
+  struct tile_rt_view view = requirement->view;
+  if (tile_rt_is_empty(words, view))
+    return true;
+  uint64_t alignment = requirement->alignment;
+  bool fits = (uint64_t)words[view.word] % alignment == 0;
+  for (int64_t axis = 0; axis < view.rank; ++axis) {
+    int64_t stride = tile_rt_strides(words, view)[axis];
+    if (tile_rt_sizes(words, view)[axis] > 1)
+      fits &= axis == requirement->unit_axis ? stride == 1
+                                             : (uint64_t)stride * view.bits % (alignment * 8) == 0;
+  }
+  return fits;
+}
+
+/// False if the hardware cannot describe the view.
+static bool describe_map(const struct tile_rt_map *map, const int64_t *words,
+                         struct tile_rt_map_shape *shape) {
+  struct tile_rt_view view = map->view;
+  if (view.rank < 1 || view.rank > TILE_RT_MAP_RANK || tile_rt_is_empty(words, view) ||
+      words[view.word] % MAP_ROW_ALIGNMENT != 0)
+    return false;
+  *shape = (struct tile_rt_map_shape){.address = (void *)words[view.word],
+                                      .rank = (uint32_t)view.rank,
+                                      .element_bytes = (uint32_t)(view.bits + 7) / 8,
+                                      .swizzle_bytes = (uint32_t)map->swizzle_bytes};
+  for (int64_t i = 0; i < view.rank; ++i) {
+    int64_t size = tile_rt_sizes(words, view)[map->axes[i]];
+    int64_t stride = tile_rt_strides(words, view)[map->axes[i]];
+    if (size >= MAP_SIZE_LIMIT || (size > 1 && (stride <= 0 || stride >= MAP_STRIDE_LIMIT)))
+      return false;
+    if (i == 0) {
+      // Half a byte past the end would be read from memory instead of being zero.
+      if ((size > 1 && stride != 1) || size * view.bits % 8 != 0)
+        return false;
+      size = view.bits == 4 ? size / 2 : size;
+    } else {
+      // The driver checks even a stride that is never used.
+      int64_t bytes = size > 1 ? stride * view.bits / 8 : MAP_ROW_ALIGNMENT;
+      if (bytes == 0 || bytes >= MAP_STRIDE_LIMIT || bytes % MAP_ROW_ALIGNMENT != 0)
+        return false;
+      shape->strides[i - 1] = bytes;
+    }
+    shape->sizes[i] = size;
+    shape->box[i] = (uint32_t)map->box[i];
+  }
+  return true;
+}
+
+/// Returns TILE_RT_MISMATCH, having launched nothing, if the version does not fit.
+static tile_status try_version(struct tile_rt_frame *frame, const struct tile_rt_kernel *kernel,
+                               const struct tile_rt_version *version, int64_t *words,
+                               int64_t trips) {
+  const struct tile_rt_driver *driver = frame->image->driver;
+  if (version->shared_bytes > frame->properties.shared_bytes)
+    return TILE_RT_MISMATCH;
+  for (int64_t i = 0; i < version->requirement_count; ++i)
+    if (!meets(&version->requirements[i], words))
+      return TILE_RT_MISMATCH;
+
+  struct encoded_map maps[version->map_count + 1];
+  void *parameters[kernel->word_count + version->map_count];
+  for (int64_t i = 0; i < version->map_count; ++i) {
+    struct tile_rt_map_shape shape;
+    if (!describe_map(&version->maps[i], words, &shape) || !driver->encode_map(&maps[i], &shape))
+      return TILE_RT_MISMATCH;
+    parameters[kernel->word_count + i] = &maps[i];
+  }
+  for (int64_t i = 0; i < kernel->word_count; ++i)
+    parameters[i] = &words[i];
+
+  struct tile_rt_launch_request request = {kernel, version, words, parameters, 0};
+  tile_status status = TILE_OK;
+  for (words[0] = 0; words[0] < trips && status == TILE_OK; words[0] += request.trips) {
+    int64_t left = trips - words[0];
+    request.trips = left < MOST_TRIPS_PER_LAUNCH ? left : MOST_TRIPS_PER_LAUNCH;
+    status = driver->launch(frame, &request);
+  }
+  return status;
+}
+
+tile_status tile_rt_launch(struct tile_rt_frame *frame, const struct tile_rt_kernel *kernel,
+                           int64_t *words) {
+  int64_t trips = 1;
+  bool overflows = false;
+  for (int64_t axis = 0; axis < kernel->grid_rank; ++axis) {
+    if (words[1 + axis] <= 0)
+      return TILE_OK;
+    overflows |= __builtin_mul_overflow(trips, words[1 + axis], &trips);
+  }
+  if (overflows)
+    return tile_rt_fail(frame, TILE_ERROR_ARGUMENT,
+                        "the arguments are too large: the number of trips in %s overflows",
+                        kernel->name);
+
+  const struct tile_rt_image *image = frame->image;
+  const struct tile_rt_version *version = image->versions + image->kernel_starts[kernel->index];
+  const struct tile_rt_version *last = image->versions + image->kernel_starts[kernel->index + 1] - 1;
+  // The last version takes any tensors, so this is the only way for none to fit.
+  if (last->shared_bytes > frame->properties.shared_bytes)
+    return tile_rt_fail(frame, TILE_ERROR_DEVICE,
+                        "%s needs %" PRId64 " bytes of shared memory, but the device has %" PRId64,
+                        kernel->name, last->shared_bytes, frame->properties.shared_bytes);
+  if (!frame->launching)
+    return TILE_OK;
+  for (; version <= last; ++version) {
+    tile_status status = try_version(frame, kernel, version, words, trips);
+    if (status != TILE_RT_MISMATCH)
+      return status;
+  }
+  return tile_rt_fail(frame, TILE_ERROR_DRIVER, "no version of %s fits its tensors", kernel->name);
+}

@@ -1,0 +1,114 @@
+//===- Overlap.c - Refuse written memory that is certainly shared ---------===//
+//
+// Whether two strided tensors meet is an integer programme, and tensors that
+// interleave without meeting are common: q, k and v as slices of one buffer.
+// So only overlap that is cheap to prove is refused.
+//
+//===----------------------------------------------------------------------===//
+
+#include "runtime/Checks.h"
+
+static int64_t magnitude(int64_t value) { return value < 0 ? -value : value; }
+
+static int64_t bytes_of(int64_t elements, int64_t bits) {
+  return bits == 4 ? (elements + 1) / 2 : elements * (bits / 8);
+}
+
+struct tile_rt_span tile_rt_span_of(const int64_t *words, struct tile_rt_view view) {
+  uintptr_t address = (uintptr_t)words[view.word];
+  if (tile_rt_is_empty(words, view))
+    return (struct tile_rt_span){address, address};
+  int64_t before = 0;
+  int64_t after = 1;
+  for (int64_t axis = 0; axis < view.rank; ++axis) {
+    int64_t reach = (tile_rt_sizes(words, view)[axis] - 1) * tile_rt_strides(words, view)[axis];
+    *(reach < 0 ? &before : &after) += magnitude(reach);
+  }
+  return (struct tile_rt_span){address - bytes_of(before, view.bits),
+                               address + bytes_of(after, view.bits)};
+}
+
+/// Whether a step along one axis is no step, or is also some steps along another.
+static bool overlaps_itself(const int64_t *words, struct tile_rt_view view) {
+  const int64_t *sizes = tile_rt_sizes(words, view);
+  const int64_t *strides = tile_rt_strides(words, view);
+  int64_t count = 1;
+  int64_t positions = 1;
+  for (int64_t outer = 0; outer < view.rank; ++outer) {
+    if (sizes[outer] == 1)
+      continue;
+    int64_t step = magnitude(strides[outer]);
+    if (step == 0)
+      return true;
+    count *= sizes[outer];
+    positions += (sizes[outer] - 1) * step;
+    for (int64_t inner = 0; inner < view.rank; ++inner) {
+      int64_t unit = magnitude(strides[inner]);
+      if (inner != outer && unit <= step && step <= (sizes[inner] - 1) * unit && step % unit == 0)
+        return true;
+    }
+  }
+  return count > positions;
+}
+
+/// Whether the elements fill their span: each axis steps over exactly the ones inside it.
+static bool is_dense(const int64_t *words, struct tile_rt_view view) {
+  const int64_t *sizes = tile_rt_sizes(words, view);
+  const int64_t *strides = tile_rt_strides(words, view);
+  int64_t filled = 1;
+  for (int64_t round = 0; round < view.rank; ++round)
+    for (int64_t axis = 0; axis < view.rank; ++axis)
+      if (magnitude(strides[axis]) == filled)
+        filled *= sizes[axis];
+  for (int64_t axis = 0; axis < view.rank; ++axis)
+    if (sizes[axis] > 1 && magnitude(strides[axis]) >= filled)
+      return false;
+  return true;
+}
+
+/// The first and last bytes of a span always belong to elements.
+static bool holds_an_end(struct tile_rt_span dense, struct tile_rt_span other) {
+  return (dense.begin <= other.begin && other.begin < dense.end) ||
+         (dense.begin < other.end && other.end <= dense.end);
+}
+
+static bool certainly_meet(const int64_t *words, struct tile_rt_view a, struct tile_rt_span a_span,
+                           struct tile_rt_view b, struct tile_rt_span b_span) {
+  if (a_span.end <= b_span.begin || b_span.end <= a_span.begin)
+    return false;
+  return words[a.word] == words[b.word] || a_span.begin == b_span.begin ||
+         a_span.end == b_span.end || (holds_an_end(a_span, b_span) && is_dense(words, a)) ||
+         (holds_an_end(b_span, a_span) && is_dense(words, b));
+}
+
+tile_status tile_rt_check_overlap(struct tile_rt_frame *frame) {
+  const struct tile_rt_parameter *parameters = frame->variant->parameters;
+  const int64_t *words = frame->words;
+  int64_t count = frame->function->parameter_count;
+  uintptr_t base = (uintptr_t)frame->call.workspace;
+  struct tile_rt_span workspace = {base, base + frame->scratch_peak};
+  struct tile_rt_span spans[count + 1];
+  for (int64_t i = 0; i < count; ++i) {
+    const struct tile_rt_parameter *a = &parameters[i];
+    spans[i] = a->view.rank < 0 ? (struct tile_rt_span){0, 0} : tile_rt_span_of(words, a->view);
+    if (spans[i].begin == spans[i].end)
+      continue;
+    if (a->written && overlaps_itself(words, a->view))
+      return tile_rt_fail(frame, TILE_ERROR_ARGUMENT,
+                          "argument '%s' is written, but its strides make it overlap itself",
+                          a->name);
+    if (frame->scratch_peak > 0 && (holds_an_end(workspace, spans[i]) ||
+                                    (holds_an_end(spans[i], workspace) && is_dense(words, a->view))))
+      return tile_rt_fail(frame, TILE_ERROR_WORKSPACE, "argument '%s' overlaps the workspace",
+                          a->name);
+    for (int64_t j = 0; j < i; ++j) {
+      const struct tile_rt_parameter *b = &parameters[j];
+      if ((a->written || b->written) && spans[j].begin != spans[j].end &&
+          certainly_meet(words, a->view, spans[i], b->view, spans[j]))
+        return tile_rt_fail(frame, TILE_ERROR_ARGUMENT,
+                            "argument '%s' is written, but overlaps argument '%s'",
+                            (a->written ? a : b)->name, (a->written ? b : a)->name);
+    }
+  }
+  return TILE_OK;
+}

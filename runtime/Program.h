@@ -1,0 +1,157 @@
+//===- Program.h - What generated code and the runtime know of each other -===//
+//
+// Each object carries its own copy of the runtime, so nothing here is a stable
+// interface. The compiler writes the tables below as constants
+// (lowering/host/Tables.cpp); every field takes 8 bytes to keep that simple.
+//
+// Values travel as 64-bit words: a scalar is one word, and a view is its
+// address, every size, then every stride.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef RUNTIME_PROGRAM_H
+#define RUNTIME_PROGRAM_H
+
+#include "runtime/tile.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum {
+  /// A status that callers never see: this variant does not fit, so try the next.
+  TILE_RT_MISMATCH = -1,
+  TILE_RT_MESSAGE_BYTES = 1024,
+  TILE_RT_MAP_BYTES = 128,
+  TILE_RT_MAP_RANK = 5,
+  TILE_RT_CONTEXTS = 16,
+};
+
+struct tile_rt_driver;
+struct tile_rt_frame;
+
+/// Where a view lies among some words.
+struct tile_rt_view {
+  int64_t word;
+  int64_t rank;
+  int64_t bits;
+};
+
+/// See `RowRequirement` in lowering/gpu/DeviceCode.h.
+struct tile_rt_requirement {
+  struct tile_rt_view view;
+  int64_t unit_axis;
+  int64_t alignment;
+};
+
+/// See `TensorMap` in lowering/gpu/DeviceCode.h.
+struct tile_rt_map {
+  struct tile_rt_view view;
+  const int64_t *axes;
+  const int64_t *box;
+  int64_t swizzle_bytes;
+};
+
+struct tile_rt_version {
+  void *handle; ///< The driver's name for the loaded code; on the CPU, the function.
+  const char *symbol;
+  int64_t threads;
+  int64_t shared_bytes; ///< On the CPU, the size of a thread's arena.
+  int64_t overlaps_launch;
+  int64_t requirement_count;
+  const struct tile_rt_requirement *requirements;
+  int64_t map_count;
+  const struct tile_rt_map *maps;
+};
+
+/// A kernel's words are the number of its first trip, the grid's extents, then its arguments.
+struct tile_rt_kernel {
+  const char *name;
+  int64_t index;
+  int64_t grid_rank;
+  int64_t word_count;
+  int64_t view_count;
+  const struct tile_rt_view *views;
+};
+
+/// The kernels of a program, in a form that some devices can load.
+struct tile_rt_image {
+  const char *target;
+  const struct tile_rt_driver *driver;
+  const void *code;
+  int64_t first_architecture;
+  int64_t last_architecture;
+  /// Kernel `i` has the versions from `kernel_starts[i]` up to `kernel_starts[i + 1]`.
+  const int64_t *kernel_starts;
+  int64_t version_count;
+  struct tile_rt_version *versions;
+
+  // The driver's own, and zero at first.
+  void *library;
+  uint64_t load_count;
+  uint64_t loaded_contexts[TILE_RT_CONTEXTS];
+};
+
+/// A device runs the first image that suits it.
+struct tile_rt_program {
+  int64_t image_count;
+  struct tile_rt_image *images;
+};
+
+struct tile_rt_parameter {
+  const char *name;
+  struct tile_rt_view view; ///< Among the variant's words. A scalar has rank -1.
+  int64_t code;
+  const int64_t *sizes; ///< Negative where any size will do.
+  int64_t unit_axis;    ///< Or -1.
+  int64_t optional;
+  int64_t written;
+};
+
+struct tile_rt_variant {
+  tile_status (*body)(struct tile_rt_frame *frame, const int64_t *words);
+  const char *target; ///< Or null, to serve all.
+  int64_t word_count;
+  const struct tile_rt_parameter *parameters;
+};
+
+struct tile_rt_function {
+  const char *name;
+  const struct tile_rt_program *program;
+  int64_t parameter_count;
+  int64_t variant_count;
+  const struct tile_rt_variant *variants;
+};
+
+// The exported functions are these three. `arguments` has a word per parameter: the address of a
+// tile_tensor, or the bits of a scalar.
+
+tile_status tile_rt_call(const struct tile_rt_function *function, const int64_t *arguments,
+                         const tile_call *call);
+tile_status tile_rt_workspace(const struct tile_rt_function *function, const int64_t *arguments,
+                              const tile_call *call, size_t *bytes);
+tile_status tile_rt_load(const struct tile_rt_function *function, tile_device device);
+
+/// Frees what the drivers hold for `program`, when its object is unloaded.
+void tile_rt_unload(const struct tile_rt_program *program);
+
+// A variant's body calls these, and returns at once any status but TILE_OK.
+
+/// Reports a failed `tile.require`. `{0}`, `{1}`, ... in the message stand for `values`.
+tile_status tile_rt_refuse(struct tile_rt_frame *frame, const char *message, const int64_t *values,
+                           int64_t value_count, int64_t selects);
+/// Given the sizes in `view`, fills in the address and the strides.
+tile_status tile_rt_scratch(struct tile_rt_frame *frame, int64_t *view, int64_t rank, int64_t bits);
+/// The end of the scratch in use, and a way back to it.
+int64_t tile_rt_scratch_mark(struct tile_rt_frame *frame);
+void tile_rt_scratch_release(struct tile_rt_frame *frame, int64_t mark);
+int64_t tile_rt_processors(struct tile_rt_frame *frame);
+/// Fills in the first word itself.
+tile_status tile_rt_launch(struct tile_rt_frame *frame, const struct tile_rt_kernel *kernel,
+                           int64_t *words);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

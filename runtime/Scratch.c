@@ -1,0 +1,54 @@
+//===- Scratch.c - Lay tensors out in the workspace -----------------------===//
+
+#include "runtime/Checks.h"
+
+#include <inttypes.h>
+
+/// Rows this long start on cache lines, which wastes at most a quarter more.
+enum { LONG_ROW_BYTES = 512, CACHE_LINE_BYTES = 128, ROW_ALIGNMENT = 16 };
+
+static int64_t round_up(int64_t value, int64_t step) { return (value + step - 1) / step * step; }
+
+/// Fills in the strides and returns the size in bytes, or -1 if that is too large.
+static int64_t lay_out(const int64_t *sizes, int64_t *strides, int64_t rank, int64_t bits) {
+  int64_t row = rank > 0 ? sizes[rank - 1] : 1;
+  if (row > TILE_RT_LARGEST_SPAN / 16)
+    return -1;
+  int64_t bytes = (row * bits + 7) / 8;
+  bytes = round_up(bytes, bytes >= LONG_ROW_BYTES ? CACHE_LINE_BYTES : ROW_ALIGNMENT);
+  if (rank > 0)
+    strides[rank - 1] = 1;
+  for (int64_t axis = rank - 2; axis >= 0; --axis) {
+    strides[axis] = bytes * 8 / bits;
+    if (__builtin_mul_overflow(bytes, sizes[axis], &bytes) || bytes > TILE_RT_LARGEST_SPAN)
+      return -1;
+  }
+  return bytes;
+}
+
+tile_status tile_rt_scratch(struct tile_rt_frame *frame, int64_t *view, int64_t rank,
+                            int64_t bits) {
+  const int64_t *sizes = view + 1;
+  for (int64_t axis = 0; axis < rank; ++axis)
+    if (sizes[axis] < 0)
+      return tile_rt_fail(frame, TILE_ERROR_ARGUMENT,
+                          "the arguments give a scratch tensor the negative size %" PRId64
+                          " along axis %" PRId64,
+                          sizes[axis], axis);
+  int64_t bytes = lay_out(sizes, view + 1 + rank, rank, bits);
+  if (bytes < 0 || frame->scratch_end + bytes > TILE_RT_LARGEST_SPAN)
+    return tile_rt_fail(frame, TILE_ERROR_ARGUMENT,
+                        "the arguments are too large: the workspace's size overflows");
+  view[0] = frame->launching && bytes > 0 ? (int64_t)frame->call.workspace + frame->scratch_end
+                                          : TILE_RT_NO_DATA;
+  frame->scratch_end += round_up(bytes, TILE_WORKSPACE_ALIGNMENT);
+  if (frame->scratch_end > frame->scratch_peak)
+    frame->scratch_peak = frame->scratch_end;
+  return TILE_OK;
+}
+
+int64_t tile_rt_scratch_mark(struct tile_rt_frame *frame) { return frame->scratch_end; }
+
+void tile_rt_scratch_release(struct tile_rt_frame *frame, int64_t mark) {
+  frame->scratch_end = mark;
+}

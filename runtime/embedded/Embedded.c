@@ -1,0 +1,12 @@
+//===- Embedded.c - The runtime as data, for the compiler to copy out -----===//
+
+#include "runtime/embedded/Embedded.h"
+
+alignas(8) const unsigned char tile_runtime_bitcode[] = {
+#embed <runtime.bc>
+};
+const size_t tile_runtime_bitcode_size = sizeof tile_runtime_bitcode;
+
+const char tile_runtime_header[] = {
+#embed "../tile.h" suffix(, 0)
+};
