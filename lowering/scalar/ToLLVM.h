@@ -20,12 +20,13 @@ namespace tile {
 void registerScalarDialects(mlir::DialectRegistry &registry);
 
 /// Lowers the arith, math, scf, cf, ub, vector and func ops of `module` to the LLVM dialect. Ops of
-/// other dialects stay. The math ops must be ones that are LLVM intrinsics.
+/// other dialects stay. A math op that would need a library is an error.
 mlir::LogicalResult lowerToLLVMDialect(mlir::ModuleOp module);
 
-/// Rewrites arithmetic on `f16` and `bf16` scalars, and conversions of them, as `f32` and integer
-/// code. Without this, x86-64 calls helpers that the user's libgcc may lack.
-void expandHalfFloats(mlir::Operation *root);
+/// Rewrites the scalar ops for which baseline x86-64 would call a library: rounding to whole
+/// numbers, and everything on `f16` and `bf16`. Those two types become `i16` throughout `root`, so
+/// no tile or view may be left in it.
+void expandForHost(mlir::Operation *root);
 
 /// A machine for position-independent code that runs on any x86-64.
 std::unique_ptr<llvm::TargetMachine> createHostMachine();
@@ -33,6 +34,9 @@ std::unique_ptr<llvm::TargetMachine> createHostMachine();
 /// Translates a module of the LLVM dialect, for `machine`. Returns null after a diagnostic.
 std::unique_ptr<llvm::Module> translateToLLVM(mlir::ModuleOp module, llvm::TargetMachine &machine,
                                               llvm::LLVMContext &context);
+
+/// Runs a pipeline spelt as for `opt -passes`.
+void runLLVMPasses(llvm::Module &module, llvm::TargetMachine &machine, llvm::StringRef pipeline);
 
 /// Runs LLVM's standard pipeline at `level`, from 1 to 3.
 void optimizeLLVM(llvm::Module &module, llvm::TargetMachine &machine, unsigned level);
