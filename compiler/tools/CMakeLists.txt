@@ -1,3 +1,4 @@
 tile_tool(tile-opt tile-opt.cpp
+  TileCpu
   TileDialect
 )

@@ -1,6 +1,7 @@
 //===- tile-opt.cpp - Runs single passes on MLIR text ---------------------===//
 
 #include "dialects/tile/Tile.h"
+#include "lowering/cpu/CpuCode.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -16,6 +17,8 @@ int main(int argc, char **argv) {
 
   mlir::registerPass([] { return mlir::createCanonicalizerPass(); });
   mlir::registerPass([] { return mlir::createCSEPass(); });
+  tile::registerCpuDialects(registry);
+  tile::registerCpuPasses();
 
   return mlir::asMainReturnCode(mlir::MlirOptMain(argc, argv, "Runs tilec's passes\n", registry));
 }
