@@ -8,7 +8,6 @@
 #ifndef COMPILER_SIMULATOR_SIMULATOR_H
 #define COMPILER_SIMULATOR_SIMULATOR_H
 
-#include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/StringRef.h"
 #include "llvm/Support/Error.h"
 
@@ -63,8 +62,9 @@ public:
   /// Runs a kernel to its end. `parameters` is as for `cuLaunchKernel`: the address of each value.
   /// The first fault stops the launch. Its message reads `file:line:column: error: ...` if the
   /// module has source lines, and `error: ...` if not; notes may follow on further lines.
+  /// `overlapsEarlier` stands for the launch attribute that lets a kernel start early.
   llvm::Error launch(llvm::StringRef symbol, uint64_t blocks, unsigned threads,
-                     unsigned sharedBytes, void **parameters);
+                     unsigned sharedBytes, void **parameters, bool overlapsEarlier = false);
 
 private:
   struct State;

@@ -1,0 +1,61 @@
+//===- Memory.h - Shared and global memory, with every access checked -----===//
+
+#ifndef COMPILER_SIMULATOR_MEMORY_H
+#define COMPILER_SIMULATOR_MEMORY_H
+
+#include "compiler/simulator/Block.h"
+#include "compiler/simulator/History.h"
+
+namespace tile::sim {
+
+enum class Space : uint8_t { Shared, Global };
+
+/// A global address is a host address. A shared one is small, and counts from `Memory::sharedBase`.
+struct Span {
+  Space space;
+  uint64_t address;
+  uint64_t bytes;
+  uint64_t alignment = 1;
+};
+
+class Memory {
+public:
+  /// Not zero, so that code which leaves out the array's address goes wrong here too.
+  static constexpr uint64_t sharedBase = 1024;
+
+  void addBuffer(llvm::StringRef name, const void *address, uint64_t bytes, bool writable);
+  void clearBuffers();
+  void startBlock(unsigned sharedBytes);
+
+  /// The access is ordered after what `thread` knows, and complete for those who know `stamp`.
+  const char *read(const Thread &thread, Span span, Stamp stamp);
+  void write(const Thread &thread, Span span, const void *data, Stamp stamp);
+  /// Checks an atomic update, and returns the bytes for the caller to carry it out on.
+  char *update(const Thread &thread, Span span);
+
+private:
+  struct Buffer {
+    std::string name;
+    uint64_t begin, end;
+    bool writable;
+    bool mayChange; ///< It is writable, or overlaps a buffer that is.
+  };
+  struct Access;
+
+  Access locate(const Thread &thread, Span span, Stamp stamp, bool isWrite);
+  const Buffer *findBuffer(Span span, bool isWrite);
+  std::string describe(Space space, uint64_t address) const;
+  [[noreturn]] void failRace(const Access &access, uint64_t cell, uint16_t bytes,
+                             const Record &earlier, bool earlierIsWrite) const;
+  void recordWrite(const Access &access, const char *data);
+
+  std::vector<Buffer> buffers;
+  size_t lastBuffer = 0;
+  std::vector<char> shared;
+  std::vector<Cell> sharedHistory;
+  History globalHistory;
+};
+
+} // namespace tile::sim
+
+#endif

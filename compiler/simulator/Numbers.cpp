@@ -1,0 +1,142 @@
+//===- Numbers.cpp - The number formats of GPU registers ------------------===//
+
+#include "compiler/simulator/Numbers.h"
+
+#include "llvm/ADT/StringSwitch.h"
+
+#include <array>
+#include <cmath>
+#include <cstring>
+
+using llvm::APFloat;
+using llvm::bit_cast;
+
+namespace tile::sim {
+
+static constexpr unsigned tf32SpareBits = 13;
+
+Format formatNamed(llvm::StringRef name) {
+  name.consume_back("x2");
+  return llvm::StringSwitch<Format>(name)
+      .Case("tf32", Format::TF32)
+      .Case("f16", Format::F16)
+      .Case("bf16", Format::BF16)
+      .Case("e4m3", Format::E4M3)
+      .Case("e5m2", Format::E5M2)
+      .Case("s8", Format::S8)
+      .Case("u8", Format::U8)
+      .Default(Format::F32);
+}
+
+unsigned widthOf(Format format) {
+  if (format == Format::F32 || format == Format::TF32)
+    return 32;
+  return format == Format::F16 || format == Format::BF16 ? 16 : 8;
+}
+
+static const llvm::fltSemantics &semanticsOf(Format format) {
+  switch (format) {
+  case Format::TF32:
+    return APFloat::FloatTF32();
+  case Format::F16:
+    return APFloat::IEEEhalf();
+  case Format::BF16:
+    return APFloat::BFloat();
+  case Format::E4M3:
+    return APFloat::Float8E4M3FN();
+  case Format::E5M2:
+    return APFloat::Float8E5M2();
+  default:
+    return APFloat::IEEEsingle();
+  }
+}
+
+static float fromHalf(uint32_t bits) {
+  uint32_t magnitude = bits & 0x7FFF;
+  uint32_t wide = (magnitude << 13) + (magnitude >= 0x7C00 ? 224U << 23 : 112U << 23);
+  if (magnitude < 0x400)
+    wide = bit_cast<uint32_t>(float(magnitude) * 0x1p-24F);
+  return bit_cast<float>(wide | (bits & 0x8000) << 16);
+}
+
+static float fromE4M3(uint32_t bits) {
+  // Shifted into place, it is a half whose exponent has a bias 8 too large.
+  return (bits & 0x7F) == 0x7F ? NAN : fromHalf((bits & 0x80) << 8 | (bits & 0x7F) << 7) * 256;
+}
+
+template <unsigned Width, typename Decoder>
+static void unpack(llvm::ArrayRef<uint32_t> words, float *values, Decoder decoder) {
+  for (uint32_t word : words) {
+#pragma unroll
+    for (unsigned shift = 0; shift < 32; shift += Width)
+      *values++ = decoder(word >> shift);
+  }
+}
+
+void decode(Format format, llvm::ArrayRef<uint32_t> words, float *values) {
+  switch (format) {
+  case Format::F32:
+    return unpack<32>(words, values, [](uint32_t bits) { return bit_cast<float>(bits); });
+  case Format::TF32:
+    return unpack<32>(words, values, [](uint32_t bits) {
+      return bit_cast<float>(bits >> tf32SpareBits << tf32SpareBits);
+    });
+  case Format::F16:
+    return unpack<16>(words, values, [](uint32_t bits) { return fromHalf(bits); });
+  case Format::BF16:
+    return unpack<16>(words, values, [](uint32_t bits) { return bit_cast<float>(bits << 16); });
+  case Format::E4M3:
+    return unpack<8>(words, values, [](uint32_t bits) { return fromE4M3(bits); });
+  case Format::E5M2:
+    return unpack<8>(words, values, [](uint32_t bits) { return fromHalf(bits << 8); });
+  case Format::S8:
+    return unpack<8>(words, values, [](uint32_t bits) { return float(int8_t(bits)); });
+  case Format::U8:
+    return unpack<8>(words, values, [](uint32_t bits) { return float(uint8_t(bits)); });
+  }
+}
+
+uint32_t encode(Format format, float value, llvm::RoundingMode rounding, bool saturate) {
+  unsigned spareBits = format == Format::TF32 ? tf32SpareBits : 0;
+  if (std::isnan(value))
+    return llvm::maskTrailingOnes<uint32_t>(widthOf(format) - 1) >> spareBits << spareBits;
+  APFloat number(value);
+  bool losesInfo = false;
+  number.convert(semanticsOf(format), rounding, &losesInfo);
+  if (saturate && !number.isFinite())
+    number = APFloat::getLargest(semanticsOf(format), std::signbit(value));
+  return number.bitcastToAPInt().getZExtValue() << spareBits;
+}
+
+void transpose(const float *source, size_t rows, size_t columns, float *result) {
+  for (size_t row = 0; row < rows; ++row)
+    for (size_t column = 0; column < columns; ++column)
+      result[column * rows + row] = source[row * columns + column];
+}
+
+void multiplyAdd(float *d, const float *a, const float *b, size_t m, size_t n, size_t k) {
+  // Four rows of eight sums stay in the host's registers.
+  using Lanes = float __attribute__((vector_size(32)));
+  constexpr size_t rows = 4;
+  constexpr size_t columns = sizeof(Lanes) / sizeof(float);
+  for (size_t row = 0; row < m; row += rows) {
+    for (size_t column = 0; column < n; column += columns) {
+      std::array<Lanes, rows> sums;
+#pragma unroll
+      for (size_t r = 0; r < rows; ++r)
+        std::memcpy(&sums[r], d + (row + r) * n + column, sizeof(Lanes));
+      for (size_t step = 0; step < k; ++step) {
+        Lanes right;
+        std::memcpy(&right, b + step * n + column, sizeof right);
+#pragma unroll
+        for (size_t r = 0; r < rows; ++r)
+          sums[r] += a[(row + r) * k + step] * right;
+      }
+#pragma unroll
+      for (size_t r = 0; r < rows; ++r)
+        std::memcpy(d + (row + r) * n + column, &sums[r], sizeof(Lanes));
+    }
+  }
+}
+
+} // namespace tile::sim

@@ -1,0 +1,98 @@
+//===- Simulator.cpp - Run lowered GPU code on the CPU, and check it ------===//
+
+#include "compiler/simulator/Simulator.h"
+
+#include "compiler/simulator/Jit.h"
+#include "compiler/simulator/Memory.h"
+#include "compiler/simulator/nvidia/Nvidia.h"
+
+#include "llvm/ADT/StringMap.h"
+#include "llvm/Bitcode/BitcodeWriter.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace llvm;
+
+namespace tile {
+
+struct Simulator::State {
+  struct Kernel {
+    std::shared_ptr<const std::string> bitcode;
+    const sim::InstructionSet *instructions = nullptr;
+    std::unique_ptr<sim::CompiledKernel> compiled;
+  };
+
+  Error compile(StringRef symbol, Kernel &kernel) {
+    if (kernel.compiled)
+      return Error::success();
+    if (!jit)
+      if (Error error = sim::Jit::create().moveInto(jit))
+        return error;
+    return jit->compile({*kernel.bitcode, symbol}, symbol, *kernel.instructions)
+        .moveInto(kernel.compiled);
+  }
+
+  StringMap<Kernel> kernels;
+  std::unique_ptr<sim::Jit> jit;
+  sim::Fibers fibers;
+  sim::Memory memory;
+};
+
+Simulator::Simulator() : state(std::make_unique<State>()) {}
+Simulator::~Simulator() = default;
+
+Error Simulator::load(const Module &module) {
+  if (!module.getTargetTriple().isNVPTX())
+    return createStringError("error: cannot simulate code for '" + module.getTargetTriple().str() +
+                             "'");
+  auto bitcode = std::make_shared<std::string>();
+  raw_string_ostream stream(*bitcode);
+  WriteBitcodeToFile(module, stream);
+  for (const Function &function : module)
+    if (function.hasKernelCallingConv() && !function.isDeclaration())
+      state->kernels[function.getName()] = {bitcode, &sim::nvidia::instructionSet(), nullptr};
+  return Error::success();
+}
+
+void Simulator::addBuffer(StringRef name, const void *address, uint64_t bytes, bool writable) {
+  state->memory.addBuffer(name, address, bytes, writable);
+}
+
+void Simulator::clearBuffers() { state->memory.clearBuffers(); }
+
+Error Simulator::encodeTensorMap(void *map, const TiledTensorMapArguments &arguments) {
+  return sim::nvidia::encodeTensorMap(map, arguments);
+}
+
+Error Simulator::launch(StringRef symbol, uint64_t blocks, unsigned threads, unsigned sharedBytes,
+                        void **parameters, bool overlapsEarlier) {
+  auto found = state->kernels.find(symbol);
+  if (found == state->kernels.end())
+    return createStringError("error: no kernel '" + symbol + "' is loaded");
+  State::Kernel &kernel = found->second;
+  const sim::InstructionSet &instructions = *kernel.instructions;
+  if (blocks == 0 || blocks > INT32_MAX || threads == 0 || threads > instructions.maxThreads ||
+      sharedBytes > instructions.maxSharedBytes)
+    return createStringError(formatv("error: no device can launch '{0}' with {1} blocks of {2} "
+                                     "threads and {3} bytes of shared memory",
+                                     symbol, blocks, threads, sharedBytes));
+  if (Error error = state->compile(symbol, kernel))
+    return error;
+  const sim::CompiledKernel &code = *kernel.compiled;
+  if (Error error = state->fibers.reserve(threads, code.stackBytes))
+    return error;
+
+  bool overlaps = overlapsEarlier ||
+                  any_of(code.sites, [](const sim::Site &site) { return site.impliesOverlap; });
+  sim::Launch launch{symbol,  instructions, blocks, threads, {parameters, code.parameterCount},
+                     overlaps};
+  for (uint64_t index = 0; index < blocks; ++index) {
+    state->memory.startBlock(sharedBytes);
+    sim::Block block(launch, index, state->fibers, state->memory);
+    if (Error error = block.run([&] { code.runThread(parameters); }))
+      return error;
+  }
+  return Error::success();
+}
+
+} // namespace tile

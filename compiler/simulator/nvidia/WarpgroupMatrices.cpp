@@ -1,0 +1,218 @@
+//===- WarpgroupMatrices.cpp - wgmma --------------------------------------===//
+//
+// The product is computed when the instruction is issued. Its reads of shared memory carry the
+// stamp of its group, and its results that group's number as their ticket, so neither is over for a
+// thread until that thread is ordered after a wait.
+//
+//===----------------------------------------------------------------------===//
+
+#include "compiler/simulator/Memory.h"
+#include "compiler/simulator/nvidia/Fragments.h"
+#include "compiler/simulator/nvidia/State.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+using llvm::formatv;
+
+namespace tile::sim::nvidia {
+namespace {
+
+constexpr size_t maxN = 256;
+
+/// A matrix in shared memory, whose rows run along K.
+struct Descriptor {
+  Descriptor(const Thread &thread, uint64_t bits, bool isMnMajor);
+
+  /// The 16 bytes from byte `kByte` of row `row`.
+  uint32_t kMajorAddress(uint32_t row, uint32_t kByte) const {
+    uint32_t alongK = width == 16 ? kByte / 16 * leadingOffset : kByte;
+    return swizzled(start + row % 8 * width + row / 8 * strideOffset + alongK, width);
+  }
+  /// The 16 bytes from byte `rowByte` across the rows, at `k`.
+  uint32_t mnMajorAddress(uint32_t rowByte, uint32_t k) const {
+    uint32_t perBox = width == 16 ? strideOffset : leadingOffset;
+    uint32_t perEightK = width == 16 ? leadingOffset : strideOffset;
+    return swizzled(start + rowByte % width + rowByte / width * perBox + k % 8 * width +
+                        k / 8 * perEightK,
+                    width);
+  }
+
+  uint32_t start, leadingOffset, strideOffset;
+  uint32_t width; ///< Of the swizzle, or 16 for none.
+  bool isMnMajor;
+};
+
+/// One form of the instruction. Its operands are the accumulators, A, B, whether to accumulate, the
+/// signs of A and B, and for 16-bit formats whether each operand in shared memory is MN-major.
+struct Multiply {
+  size_t n;
+  Format formatA, formatB;
+  bool hasRegisterA;
+
+  size_t operandA() const { return n / 2; }
+  size_t operandB() const { return operandA() + (hasRegisterA ? 4 : 1); }
+  bool canTranspose() const { return widthOf(formatA) == 16; }
+  size_t operandCount() const {
+    size_t transposes = hasRegisterA ? 1 : 2;
+    return operandB() + 4 + (canTranspose() ? transposes : 0);
+  }
+
+  void checkIssue(Threads group) const;
+  void run(Threads group) const;
+};
+
+} // namespace
+
+Descriptor::Descriptor(const Thread &thread, uint64_t bits, bool isMnMajor)
+    : start((bits & 0x3FFF) << 4), leadingOffset((bits >> 16 & 0x3FFF) << 4),
+      strideOffset((bits >> 32 & 0x3FFF) << 4), width(bits >> 62 ? 256U >> (bits >> 62) : 16),
+      isMnMajor(isMnMajor) {
+  if (bits & 0x3FFF'C000'C000'C000)
+    thread.fail(formatv("the matrix descriptor {0:x} sets reserved bits or a base offset", bits));
+}
+
+/// Reads `count` rows from row `first`, on behalf of `reader`. The result is `[count][K]`, or
+/// `[K][count]` with `kFirst`.
+static void readRows(const Thread &reader, Stamp stamp, const Descriptor &matrix, Format format,
+                     size_t first, size_t count, bool kFirst, float *values) {
+  std::array<uint32_t, maxN * wordsAlongK> words;
+  uint32_t *next = words.data();
+  auto append = [&](uint32_t address) {
+    std::memcpy(next, reader.block.memory.read(reader, {Space::Shared, address, 16}, stamp), 16);
+    next += 4;
+  };
+  size_t k = kOf(format);
+  if (matrix.isMnMajor) {
+    for (size_t step = 0; step < k; ++step)
+      for (size_t row = first; row < first + count; row += 8)
+        append(matrix.mnMajorAddress(2 * row, step));
+  } else {
+    for (size_t row = first; row < first + count; ++row)
+      for (uint32_t kByte : {0, 16})
+        append(matrix.kMajorAddress(row, kByte));
+  }
+  if (matrix.isMnMajor == kFirst)
+    return decode(format, {words.data(), next}, values);
+  std::array<float, maxN * maxK> stored;
+  decode(format, {words.data(), next}, stored.data());
+  transpose(stored.data(), kFirst ? count : k, kFirst ? k : count, values);
+}
+
+void Multiply::checkIssue(Threads group) const {
+  for (const Thread &thread : group) {
+    // Only a chain of multiplies on one accumulator, from shared memory, needs no fence.
+    if (!State::own(thread).registersFenced && (hasRegisterA || thread.value(ticketOperand) == 0))
+      thread.fail("missing fence: no wgmma.fence lies between the writing of this instruction's "
+                  "registers and its issue");
+    bool agrees = State::own(thread).multiplies.open() == State::own(group[0]).multiplies.open();
+    for (size_t operand = hasRegisterA ? operandB() : operandA(); operand <= operandB() + 1;
+         ++operand)
+      agrees &= thread.get(operand) == group[0].get(operand);
+    if (!agrees)
+      thread.fail("divergent collective: the threads of a warpgroup differ in their descriptors, "
+                  "in whether they accumulate, or in the groups that they have committed");
+  }
+}
+
+void Multiply::run(Threads group) const {
+  checkIssue(group);
+  const Thread &leader = group[0];
+  Stamp stamp{State::of(leader).warpgroupAgents[leader.index / warpgroupSize],
+              State::own(leader).multiplies.open()};
+  bool accumulates = leader.getWord(operandB() + 1) != 0;
+  bool negates = leader.getWord(operandB() + 2) != leader.getWord(operandB() + 3);
+  Descriptor matrixB(leader, leader.get(operandB()),
+                     canTranspose() && leader.getWord(operandCount() - 1));
+  size_t k = kOf(formatA);
+
+  std::array<float, maxK * maxN> b;
+  for (size_t firstLane = 0; firstLane < warpgroupSize; firstLane += warpSize) {
+    Threads warp = group.slice(firstLane, warpSize);
+    // Every warp reads all of B, which needs a new check only if this warp knows something else.
+    if (firstLane == 0 || warp[0].knowledge.shared != group[firstLane - warpSize].knowledge.shared)
+      readRows(warp[0], stamp, matrixB, formatB, 0, n, true, b.data());
+    std::array<float, rowsPerWarp * maxK> a;
+    if (hasRegisterA) {
+      gatherA(warp, operandA(), formatA, a.data());
+    } else {
+      Descriptor matrixA(leader, leader.get(operandA()),
+                         canTranspose() && leader.getWord(operandCount() - 2));
+      readRows(warp[0], stamp, matrixA, formatA, firstLane / warpSize * rowsPerWarp, rowsPerWarp,
+               false, a.data());
+    }
+    if (negates)
+      std::transform(a.begin(), a.begin() + rowsPerWarp * k, a.begin(), std::negate<>());
+
+    std::array<float, rowsPerWarp * maxN> d;
+    for (size_t lane = 0; lane < warpSize; ++lane)
+      for (size_t index = 0; index < n / 2; ++index)
+        d[accumulatorPosition(lane, index, n)] = accumulates ? warp[lane].getFloat(index) : 0;
+    multiplyAdd(d.data(), a.data(), b.data(), rowsPerWarp, n, k);
+    for (size_t lane = 0; lane < warpSize; ++lane) {
+      for (size_t index = 0; index < n / 2; ++index)
+        warp[lane].setFloat(index, d[accumulatorPosition(lane, index, n)]);
+      warp[lane].frame[ticketOperand.slot] = stamp.tick;
+    }
+  }
+}
+
+static size_t bindMultiply(Match match, Site &site) {
+  Multiply multiply{numberIn(match[1]), formatNamed(match[2]), formatNamed(match[3]), false};
+  multiply.hasRegisterA = site.operands.size() > multiply.operandCount();
+  site.hasLateResults = true;
+  site.model = [multiply](Thread &thread) {
+    if (multiply.n == 0 || multiply.n > maxN || multiply.n % 8 != 0)
+      thread.fail(formatv("N must be a multiple of 8 up to 256, not {0}", multiply.n));
+    thread.block.meet(thread, warpgroupSize, [&](Threads group) { multiply.run(group); });
+  };
+  return multiply.operandCount();
+}
+
+static size_t bindFence(Match, Site &site) {
+  site.passesThrough = true;
+  site.model = [](Thread &thread) {
+    thread.block.meet(thread, warpSize);
+    State::own(thread).registersFenced = true;
+  };
+  return 0;
+}
+
+static size_t bindCommit(Match, Site &site) {
+  site.passesThrough = true;
+  site.model = [](Thread &thread) {
+    thread.block.meet(thread, warpSize);
+    ++State::own(thread).multiplies.committed;
+  };
+  return 0;
+}
+
+static size_t bindWait(Match, Site &site) {
+  site.passesThrough = true;
+  site.model = [](Thread &thread) {
+    thread.block.meet(thread, warpSize);
+    ThreadState &state = State::own(thread);
+    state.registersFenced = false;
+    thread.finishedTicket =
+        std::max(thread.finishedTicket, state.multiplies.finishedLeaving(thread.getWord(0)));
+    const std::vector<Agent> &agents = State::of(thread).warpgroupAgents;
+    if (thread.index / warpgroupSize >= agents.size())
+      thread.fail("divergent collective: this warp is not part of a whole warpgroup");
+    thread.knowledge.learn({agents[thread.index / warpgroupSize], thread.finishedTicket});
+  };
+  return 1;
+}
+
+llvm::ArrayRef<ModelEntry> warpgroupMatrixModels() {
+  static constexpr ModelEntry entries[] = {
+      {"wgmma.mma_async.sync.aligned.m64n([0-9]+)k8.f32.(tf32).(tf32)", bindMultiply},
+      {"wgmma.mma_async.sync.aligned.m64n([0-9]+)k16.f32.(f16).(f16)", bindMultiply},
+      {"wgmma.mma_async.sync.aligned.m64n([0-9]+)k16.f32.(bf16).(bf16)", bindMultiply},
+      {"wgmma.mma_async.sync.aligned.m64n([0-9]+)k32.f32.(e4m3|e5m2).(e4m3|e5m2)", bindMultiply},
+      {"wgmma.fence.sync.aligned", bindFence},
+      {"wgmma.commit_group.sync.aligned", bindCommit},
+      {"wgmma.wait_group.sync.aligned", bindWait},
+  };
+  return entries;
+}
+
+} // namespace tile::sim::nvidia

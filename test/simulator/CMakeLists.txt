@@ -1,0 +1,2 @@
+tile_unit_test(simulator TileSimulator)
+target_sources(simulator-test PRIVATE Fixture.cpp)
