@@ -100,7 +100,6 @@ Memory::Access Memory::locate(const Thread &thread, Span span, Stamp stamp, bool
     fail(findBuffer(span, false) ? "read-only tensor" : "out of range");
   if (!thread.knowledge.knows(thread.block.earlierKernels()))
     fail("missing wait for the earlier kernels, which this launch may overlap");
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): kernels compute addresses as integers.
   char *host = reinterpret_cast<char *>(span.address);
   return {thread, span, stamp, isWrite, host, buffer && buffer->mayChange};
 }
