@@ -1,4 +1,11 @@
 tile_tool(tile-opt tile-opt.cpp
   TileCpu
   TileDialect
+  TileHost
 )
+
+if(NOT TARGET TileFrontend)
+  return()
+endif()
+tile_tool(tilec tilec.cpp TileRun)
+target_compile_definitions(tilec PRIVATE TILE_VERSION="${PROJECT_VERSION}")

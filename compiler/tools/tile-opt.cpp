@@ -2,6 +2,7 @@
 
 #include "dialects/tile/Tile.h"
 #include "lowering/cpu/CpuCode.h"
+#include "lowering/host/Passes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -19,6 +20,7 @@ int main(int argc, char **argv) {
   mlir::registerPass([] { return mlir::createCSEPass(); });
   tile::registerCpuDialects(registry);
   tile::registerCpuPasses();
+  tile::registerHostPasses();
 
   return mlir::asMainReturnCode(mlir::MlirOptMain(argc, argv, "Runs tilec's passes\n", registry));
 }

@@ -1,1 +1,1 @@
-tile_library(TileHost TileDialect)
+tile_library(TileHost TileDialect TileScalar)

@@ -6,4 +6,5 @@
 
 void tile::registerHostPasses() {
   mlir::registerPass(createOutlineKernelsPass);
+  mlir::registerPass(createLowerHostPass);
 }

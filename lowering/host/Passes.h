@@ -10,6 +10,9 @@ namespace tile {
 /// `tile-outline-kernels`, on a module.
 std::unique_ptr<mlir::Pass> createOutlineKernelsPass();
 
+/// `tile-lower-host`, on a module.
+std::unique_ptr<mlir::Pass> createLowerHostPass();
+
 void registerHostPasses();
 
 } // namespace tile

@@ -1,0 +1,233 @@
+//===- Compilation.cpp - One input file on its way to host code -----------===//
+
+#include "compiler/driver/Compilation.h"
+
+#include "compiler/driver/Ptxas.h"
+#include "dialects/tile/Attributes.h"
+#include "lowering/cpu/CpuCode.h"
+#include "lowering/host/Passes.h"
+#include "lowering/scalar/ToLLVM.h"
+
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Transforms/Passes.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSet.h"
+#include "llvm/Linker/Linker.h"
+#include "llvm/Target/TargetMachine.h"
+
+using namespace mlir;
+
+namespace tile {
+
+static DialectRegistry allDialects() {
+  DialectRegistry registry;
+  registry.insert<TileDialect>();
+  registerScalarDialects(registry);
+  registerCpuDialects(registry);
+  registerGpuDialects(registry);
+  return registry;
+}
+
+Compilation::Compilation(Options options, llvm::raw_ostream &diagnostics)
+    : givenOptions(std::move(options)), context(allDialects(), MLIRContext::Threading::DISABLED),
+      locatedHandler(sources, &context, diagnostics),
+      unlocatedHandler(&context,
+                       [&diagnostics](Diagnostic &diagnostic) {
+                         if (!isa<UnknownLoc>(diagnostic.getLocation()))
+                           return failure();
+                         bool isError = diagnostic.getSeverity() == DiagnosticSeverity::Error;
+                         diagnostics << "tilec: " << (isError ? "error: " : "warning: ")
+                                     << diagnostic << '\n';
+                         return success();
+                       }),
+      machine(createHostMachine()) {
+  context.printOpOnDiagnostic(false);
+}
+
+Compilation::~Compilation() = default;
+
+LogicalResult Compilation::report(llvm::Error error) {
+  return error ? emitError(nowhere(), llvm::toString(std::move(error))) : success();
+}
+
+LogicalResult Compilation::runPass(ModuleOp module, std::unique_ptr<Pass> pass) {
+  PassManager passes(&context);
+  passes.addPass(std::move(pass));
+  return passes.run(module);
+}
+
+GpuOptions Compilation::gpuOptions(StringRef target) const {
+  GpuOptions options;
+  options.target = target;
+  options.explain = givenOptions.explain;
+  options.lineInfo = givenOptions.lineInfo || givenOptions.simulate;
+  return options;
+}
+
+OwningOpRef<ModuleOp> Compilation::load() {
+  auto file = llvm::MemoryBuffer::getFileOrSTDIN(givenOptions.input);
+  if (!file) {
+    emitError(nowhere(), "cannot read '") << givenOptions.input << "': " << file.getError().message();
+    return nullptr;
+  }
+  sources.AddNewSourceBuffer(std::move(*file), SMLoc());
+  return loadProgram(sources, context, givenOptions.frontend);
+}
+
+/// Drops the variants that serve none of `targets`, and the kernels that only they launch.
+static void keepVariantsFor(ModuleOp module, ArrayRef<std::string> targets) {
+  llvm::StringSet<> launched;
+  for (auto function : llvm::make_early_inc_range(module.getOps<func::FuncOp>())) {
+    auto target = function->getAttrOfType<StringAttr>(attr::target);
+    if (target && !llvm::is_contained(targets, target.getValue()))
+      function.erase();
+    else
+      function.walk([&](LaunchOp launch) { launched.insert(launch.getKernel()); });
+  }
+  for (auto function : llvm::make_early_inc_range(module.getOps<func::FuncOp>()))
+    if (function->hasAttr(attr::kernel) && !launched.contains(function.getSymName()))
+      function.erase();
+}
+
+static LogicalResult checkEveryExportServes(ModuleOp module, ArrayRef<std::string> targets) {
+  llvm::StringSet<> served;
+  for (auto function : module.getOps<func::FuncOp>()) {
+    auto name = function->getAttrOfType<StringAttr>(attr::exported);
+    auto target = function->getAttrOfType<StringAttr>(attr::target);
+    if (name && (!target || llvm::is_contained(targets, target.getValue())))
+      served.insert(name);
+  }
+  for (auto function : module.getOps<func::FuncOp>())
+    if (auto name = function->getAttrOfType<StringAttr>(attr::exported);
+        name && !served.contains(name))
+      return function.emitError("no variant of '")
+             << name.getValue() << "' is for " << llvm::join(targets, " or ");
+  return success();
+}
+
+OwningOpRef<ModuleOp> Compilation::loadOutlined() {
+  OwningOpRef<ModuleOp> module = load();
+  if (!module)
+    return nullptr;
+  if (!givenOptions.targets.empty()) {
+    if (failed(checkEveryExportServes(*module, givenOptions.targets)))
+      return nullptr;
+    keepVariantsFor(*module, givenOptions.targets);
+  }
+  if (failed(runPass(*module, createOutlineKernelsPass())) ||
+      failed(runPass(*module, createCanonicalizerPass())))
+    return nullptr;
+  return module;
+}
+
+FailureOr<std::string> Compilation::assemble(StringRef ptx, StringRef target) {
+  llvm::Expected<Assembled> assembled =
+      runPtxas(findPtxas(givenOptions.ptxas), ptx, target, givenOptions.lineInfo);
+  if (!assembled)
+    return report(assembled.takeError());
+  for (const std::string &notice : assembled->notices)
+    emitWarning(nowhere(), "ptxas, for ") << target << ": " << notice;
+  return std::move(assembled->cubin);
+}
+
+LogicalResult Compilation::addCpuImage(ModuleOp kernels, HostCode &host,
+                                       std::vector<Image> &images) {
+  FailureOr<CpuCode> code = compileCpuKernels(kernels, host.module->getContext());
+  if (failed(code))
+    return failure();
+  Image &image = images.emplace_back();
+  image.target = cpuTarget;
+  image.driverSymbol = "tile_rt_cpu_driver";
+  image.isLinked = true;
+  for (const auto &[name, arenaBytes] : code->arenaBytes) {
+    // A kernel's own name could also be an export's.
+    KernelVersion &version = image.kernels[name].emplace_back();
+    version.symbol = ("tile.cpu." + name).str();
+    version.sharedBytes = arenaBytes;
+    code->module->getFunction(name)->setName(version.symbol);
+  }
+  if (llvm::Linker::linkModules(*host.module, std::move(code->module)))
+    return emitError(nowhere(), "cannot link the cpu kernels with the host code");
+  return success();
+}
+
+LogicalResult Compilation::addGpuImages(ModuleOp kernels, StringRef target, HostCode &host,
+                                        std::vector<Image> &images) {
+  GpuOptions options = gpuOptions(target);
+  FailureOr<DeviceCode> code = compileGpuKernels(kernels, options, host.module->getContext());
+  if (failed(code))
+    return failure();
+  Image image;
+  image.target = target;
+  image.kernels = code->kernels;
+  if (givenOptions.simulate) {
+    image.driverSymbol = simulatedDriverSymbol;
+    images.push_back(std::move(image));
+    host.simulatedKernels = std::move(code->module);
+    return success();
+  }
+
+  FailureOr<std::string> ptx = emitGpuAssembly(*code, options);
+  if (failed(ptx))
+    return failure();
+  Architecture architecture = architectureOf(target);
+  image.driverSymbol = "tile_rt_cuda_driver";
+  image.firstArchitecture = architecture.number;
+  bool hasPtxas = !findPtxas(givenOptions.ptxas).empty();
+  if (hasPtxas) {
+    FailureOr<std::string> cubin = assemble(*ptx, target);
+    if (failed(cubin))
+      return failure();
+    images.push_back(image);
+    images.back().code = std::move(*cubin);
+    images.back().lastArchitecture = architecture.lastForCubin;
+  } else if (givenOptions.ptxas.empty()) {
+    emitWarning(nowhere(), "ptxas was not found, so the code for ")
+        << target << " is embedded as PTX, which the driver compiles when it loads it";
+  }
+  if (!hasPtxas || architecture.lastForPtx > architecture.lastForCubin) {
+    image.code = std::move(*ptx);
+    image.lastArchitecture = architecture.lastForPtx;
+    images.push_back(std::move(image));
+  }
+  return success();
+}
+
+FailureOr<HostCode> Compilation::compile(llvm::LLVMContext &llvmContext) {
+  OwningOpRef<ModuleOp> module = loadOutlined();
+  if (!module)
+    return failure();
+  FailureOr<Signatures> signatures = readSignatures(*module);
+  if (failed(signatures))
+    return failure();
+  if (signatures->exports.empty())
+    return emitError(FileLineColLoc::get(&context, givenOptions.input, 1, 1),
+                     "the file exports nothing; mark a function with @export");
+
+  HostCode host{std::move(*signatures), nullptr, nullptr};
+  OwningOpRef<ModuleOp> lowered = module->clone();
+  if (failed(runPass(*lowered, createLowerHostPass())))
+    return failure();
+  host.module = translateToLLVM(*lowered, *machine, llvmContext);
+  if (!host.module)
+    return failure();
+  runLLVMPasses(*host.module, *machine, "function(early-cse,instsimplify,simplifycfg)");
+
+  std::vector<Image> images;
+  for (const std::string &target : givenOptions.targets) {
+    OwningOpRef<ModuleOp> kernels = module->clone();
+    keepVariantsFor(*kernels, target);
+    if (failed(target == cpuTarget ? addCpuImage(*kernels, host, images)
+                                   : addGpuImages(*kernels, target, host, images)))
+      return failure();
+  }
+  // A device that several images suit gets the newest target, and its cubin before its PTX.
+  llvm::sort(images, [](const Image &a, const Image &b) {
+    return std::tie(b.firstArchitecture, a.lastArchitecture, a.target) <
+           std::tie(a.firstArchitecture, b.lastArchitecture, b.target);
+  });
+  addTables(*host.module, host.signatures, images);
+  return host;
+}
+
+} // namespace tile

@@ -1,0 +1,19 @@
+//===- Object.h - From host code to a file that links ---------------------===//
+
+#ifndef COMPILER_DRIVER_OBJECT_H
+#define COMPILER_DRIVER_OBJECT_H
+
+#include "compiler/driver/Compilation.h"
+
+namespace tile {
+
+/// Adds the runtime to `host`, and returns the bytes of a position-independent object. It defines
+/// the exported functions and, weakly, the error message's two symbols.
+mlir::FailureOr<std::string> emitObject(Compilation &compilation, HostCode &host);
+
+/// The bytes of a shared library that holds `object` and needs only libc.
+llvm::Expected<std::string> linkSharedLibrary(llvm::StringRef object);
+
+} // namespace tile
+
+#endif

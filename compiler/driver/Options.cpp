@@ -1,0 +1,197 @@
+//===- Options.cpp - The command line -------------------------------------===//
+//
+// Not llvm::cl: its options are global, and libLLVM's own would be accepted too.
+//
+//===----------------------------------------------------------------------===//
+
+#include "compiler/driver/Options.h"
+
+#include "compiler/driver/Stages.h"
+#include "lowering/gpu/DeviceCode.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace llvm;
+
+namespace tile {
+
+static SmallVector<StringRef> targetNames() {
+  SmallVector<StringRef> names{cpuTarget};
+  append_range(names, gpuTargetNames());
+  return names;
+}
+
+std::string helpText() {
+  std::string stages;
+  for (StringRef target : targetNames())
+    stages += formatv("  {0,-8} {1}\n", target, join(stageNames(target), " "));
+  return formatv(R"(usage: tilec FILE --target T[,T...] -o NAME.o|NAME.so [options]
+       tilec FILE [--target T] --emit=STAGE [-o FILE] [options]
+       tilec run FILE [--entry F] [--target T] [--simulate] [NAME=VALUE...] -o DIR [options]
+
+Compiles a .tile file, or the tile dialect's MLIR text, to an object and the C header NAME.h.
+`tilec run` calls one function on .npy or .safetensors files and writes its outputs to DIR.
+
+options:
+  --target T[,T...]  {0}
+  -o PATH            where the output goes
+  -D NAME=VALUE      override a constant
+  -I DIR             look for imports in DIR too
+  --emit=STAGE       write that stage instead of an object
+  --explain          report each kernel's plan, and each fast path not taken
+  --lineinfo         keep source lines in GPU code, for profilers
+  --ptxas PATH       the assembler to use, or "none" to embed PTX
+  --entry F          the function to run, if the file exports several
+  --simulate         run a GPU target's code on the CPU, and check it
+  --version, --help
+
+stages:
+{1}
+examples:
+  tilec matmul.tile --target sm_90a,cpu -o matmul.o && cc main.c matmul.o
+  tilec matmul.tile --target sm_90a --emit=ptx
+  tilec run matmul.tile a=a.npy b=b.npy -o results
+)",
+                 join(targetNames(), ", "), stages);
+}
+
+static Error addTargets(Options &options, StringRef list) {
+  SmallVector<StringRef> names;
+  list.split(names, ',');
+  for (StringRef name : names) {
+    if (!is_contained(targetNames(), name))
+      return createStringError("unknown target '" + name + "'; the targets are " +
+                               join(targetNames(), ", "));
+    if (!is_contained(options.targets, name))
+      options.targets.push_back(name.str());
+  }
+  return Error::success();
+}
+
+static bool setFlag(Options &options, StringRef name) {
+  if (name == "--help" || name == "-h")
+    options.command = Options::Command::Help;
+  else if (name == "--version")
+    options.command = Options::Command::Version;
+  else if (name == "--explain")
+    options.explain = true;
+  else if (name == "--lineinfo")
+    options.lineInfo = true;
+  else if (name == "--simulate")
+    options.simulate = true;
+  else
+    return false;
+  return true;
+}
+
+/// Reads `--name=value`, `-Xvalue`, or either name with the value in the next argument.
+static Error setValue(Options &options, StringRef argument, ArrayRef<const char *> &rest) {
+  bool isLong = argument.starts_with("--");
+  auto [name, value] =
+      isLong ? argument.split('=') : std::pair(argument.take_front(2), argument.substr(2));
+  std::string *single = StringSwitch<std::string *>(name)
+                            .Case("-o", &options.output)
+                            .Case("--emit", &options.emit)
+                            .Case("--ptxas", &options.ptxas)
+                            .Case("--entry", &options.entry)
+                            .Default(nullptr);
+  if (!single && !is_contained({"--target", "-D", "-I"}, name))
+    return createStringError("unknown option '" + argument + "'; see tilec --help");
+  if (name == argument && !rest.empty())
+    value = rest.consume_front();
+  if (value.empty())
+    return createStringError(name + " needs a value");
+  if (name == "--target")
+    return addTargets(options, value);
+  if (single && !single->empty())
+    return createStringError(name + " is given twice");
+  if (single)
+    *single = value;
+  else
+    (name == "-D" ? options.frontend.defines : options.frontend.includeDirs).push_back(value.str());
+  return Error::success();
+}
+
+static Error addPositional(Options &options, StringRef argument) {
+  auto [name, value] = argument.split('=');
+  if (options.input.empty())
+    options.input = argument;
+  else if (options.command != Options::Command::Run)
+    return createStringError("expected one input file, got '" + options.input + "' and '" +
+                             argument + "'");
+  else if (name.empty() || value.empty())
+    return createStringError("expected NAME=VALUE, got '" + argument + "'");
+  else if (is_contained(make_first_range(options.bindings), name))
+    return createStringError("'" + name + "' is given twice");
+  else
+    options.bindings.emplace_back(name, value);
+  return Error::success();
+}
+
+static Error checkRun(Options &options) {
+  if (options.targets.empty())
+    options.targets.push_back(cpuTarget.str());
+  if (options.targets.size() > 1)
+    return createStringError("tilec run takes one target");
+  if (!options.emit.empty())
+    return createStringError("tilec run does not take --emit");
+  if (options.simulate && options.targets.front() == cpuTarget)
+    return createStringError("--simulate needs a GPU target: " + join(gpuTargetNames(), ", "));
+  return Error::success();
+}
+
+static Error checkEmit(const Options &options) {
+  if (is_contained(stageNames(""), options.emit))
+    return Error::success();
+  bool isOfOneTarget = any_of(targetNames(), [&](StringRef target) {
+    return is_contained(stageNames(target), options.emit);
+  });
+  if (isOfOneTarget && options.targets.size() != 1)
+    return createStringError("--emit=" + options.emit + " needs one --target");
+  StringRef target = options.targets.empty() ? StringRef() : options.targets.front();
+  if (is_contained(stageNames(target), options.emit))
+    return Error::success();
+  return createStringError("unknown stage '" + options.emit + "'; " +
+                           (target.empty() ? "without a target" : "for " + target.str()) +
+                           " the stages are " + join(stageNames(target), ", "));
+}
+
+static Error checkCompile(const Options &options) {
+  if (options.simulate || !options.entry.empty())
+    return createStringError("--simulate and --entry are for tilec run");
+  if (!options.emit.empty())
+    return checkEmit(options);
+  if (options.targets.empty())
+    return createStringError("say what to compile for with --target: " + join(targetNames(), ", "));
+  StringRef output = options.output;
+  if (!output.ends_with(".o") && !output.ends_with(".so"))
+    return createStringError("name the output with -o NAME.o or -o NAME.so");
+  return Error::success();
+}
+
+Expected<Options> parseOptions(ArrayRef<const char *> arguments) {
+  Options options;
+  if (!arguments.empty() && StringRef(arguments.front()) == "run") {
+    options.command = Options::Command::Run;
+    arguments.consume_front();
+  }
+  while (!arguments.empty()) {
+    StringRef argument = arguments.consume_front();
+    if (!setFlag(options, argument))
+      if (Error error = argument.size() > 1 && argument.starts_with("-")
+                            ? setValue(options, argument, arguments)
+                            : addPositional(options, argument))
+        return error;
+    if (options.command == Options::Command::Help || options.command == Options::Command::Version)
+      return options;
+  }
+  if (options.input.empty())
+    return createStringError("no input file; see tilec --help");
+  if (Error error =
+          options.command == Options::Command::Run ? checkRun(options) : checkCompile(options))
+    return error;
+  return options;
+}
+
+} // namespace tile

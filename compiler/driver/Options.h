@@ -1,0 +1,43 @@
+//===- Options.h - The command line ---------------------------------------===//
+
+#ifndef COMPILER_DRIVER_OPTIONS_H
+#define COMPILER_DRIVER_OPTIONS_H
+
+#include "compiler/frontend/Frontend.h"
+
+#include "llvm/Support/Error.h"
+
+#include <string>
+#include <vector>
+
+namespace tile {
+
+inline constexpr llvm::StringLiteral cpuTarget = "cpu";
+
+struct Options {
+  enum class Command : uint8_t { Compile, Run, Help, Version };
+
+  Command command = Command::Compile;
+  std::string input;
+  std::string output;
+  std::vector<std::string> targets; ///< Known and distinct.
+  FrontendOptions frontend;
+  std::string emit;
+  std::string ptxas;
+  bool explain = false;
+  bool lineInfo = false;
+
+  // For `tilec run`, which has exactly one target.
+  std::string entry;
+  bool simulate = false;
+  std::vector<std::pair<std::string, std::string>> bindings; ///< Each `NAME=VALUE`.
+};
+
+/// `arguments` does not include the program's name.
+llvm::Expected<Options> parseOptions(llvm::ArrayRef<const char *> arguments);
+
+std::string helpText();
+
+} // namespace tile
+
+#endif

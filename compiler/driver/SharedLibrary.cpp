@@ -1,0 +1,43 @@
+//===- SharedLibrary.cpp - Link an object with lld, in process ------------===//
+
+#include "compiler/driver/Files.h"
+#include "compiler/driver/Object.h"
+
+#include "lld/Common/Driver.h"
+
+#include <dlfcn.h>
+
+LLD_HAS_DRIVER(elf)
+
+using namespace llvm;
+
+/// The library that defines `symbol` in this process. That finds libc with no development files.
+static const char *libraryOf(const char *symbol) {
+  Dl_info info;
+  void *address = dlsym(RTLD_DEFAULT, symbol);
+  return address && dladdr(address, &info) ? info.dli_fname : nullptr;
+}
+
+Expected<std::string> tile::linkSharedLibrary(StringRef object) {
+  const char *libc = libraryOf("gnu_get_libc_version");
+  const char *loader = libraryOf("__tls_get_addr");
+  if (!libc || !loader)
+    return createStringError("cannot find the C library to link with; write NAME.o instead");
+  TemporaryFile input, output;
+  if (Error error = input.create("o", object))
+    return error;
+  if (Error error = output.create("so"))
+    return error;
+
+  std::string inputPath = input.path().str();
+  std::string outputPath = output.path().str();
+  std::string messages;
+  raw_string_ostream stream(messages);
+  lld::Result result =
+      lld::lldMain({"ld.lld", "-shared", "--no-undefined", "--eh-frame-hdr", "--threads=1", "-z",
+                    "now", inputPath.c_str(), libc, loader, "-o", outputPath.c_str()},
+                   stream, stream, {{lld::Gnu, &lld::elf::link}});
+  if (result.retCode != 0)
+    return createStringError("cannot link the shared library: " + StringRef(messages).trim());
+  return readFile(outputPath);
+}

@@ -1,0 +1,1 @@
+tile_library(TileRun TileDriver TileRuntime TileSimulator)

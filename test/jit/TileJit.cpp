@@ -1,0 +1,34 @@
+//===- TileJit.cpp - Compile in process, for tests that use ctypes --------===//
+
+#include "test/jit/TileJit.h"
+
+#include "compiler/run/LoadedProgram.h"
+
+using namespace tile;
+
+struct tile_jit {
+  std::unique_ptr<LoadedProgram> program;
+};
+
+static std::string diagnostics;
+
+tile_jit *tile_jit_compile(int argc, const char *const *argv) {
+  diagnostics.clear();
+  llvm::raw_string_ostream stream(diagnostics);
+  llvm::SmallVector<const char *> arguments{"run"};
+  arguments.append(argv, argv + argc);
+  llvm::Expected<Options> options = parseOptions(arguments);
+  if (!options) {
+    stream << "tilec: error: " << llvm::toString(options.takeError()) << '\n';
+    return nullptr;
+  }
+  Compilation compilation(std::move(*options), stream);
+  std::unique_ptr<LoadedProgram> program = LoadedProgram::load(compilation);
+  return program ? new tile_jit{std::move(program)} : nullptr;
+}
+
+const char *tile_jit_diagnostics() { return diagnostics.c_str(); }
+
+void *tile_jit_lookup(tile_jit *program, const char *name) { return program->program->lookup(name); }
+
+void tile_jit_destroy(tile_jit *program) { delete program; }
