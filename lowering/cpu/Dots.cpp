@@ -107,7 +107,7 @@ static Buffer applyScales(Values &values, Value operand, bool isUnsigned, Value 
   SmallVector<int64_t> shape(factors.type.getShape());
   int64_t block = scaled.type.getDimSize(axis) / shape[axis];
   shape.insert(shape.begin() + axis + 1, block);
-  values.forEach(shape, [&](const Position &split) {
+  values.forEachIndependent(shape, [&](const Position &split) {
     Position at = split;
     at.erase(at.begin() + axis + 1);
     Expr factor = values.expr(values.load(factors, at));

@@ -11,6 +11,15 @@ using namespace mlir;
 
 namespace tile::cpu {
 
+/// Lowering hands this attribute from a loop to its back edge.
+constexpr llvm::StringLiteral annotationAttr = "loop_annotation";
+
+static LLVM::LoopAnnotationAttr annotate(MLIRContext *context, BoolAttr isVectorized,
+                                         ArrayRef<LLVM::AccessGroupAttr> parallelAccesses) {
+  return LLVM::LoopAnnotationAttr::get(context, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {},
+                                       isVectorized, {}, {}, parallelAccesses);
+}
+
 Type storageType(Type elementType) {
   if (elementType.getIntOrFloatBitWidth() <= 8)
     return IntegerType::get(elementType.getContext(), 8);
@@ -33,11 +42,14 @@ Value LoopEmitter::advance(Value pointer, Type type, Value offset) const {
 }
 
 Expr LoopEmitter::read(Value address, Type type) const {
-  return expr(LLVM::LoadOp::create(b, type, address, storageBytes(getElementTypeOrSelf(type))));
+  auto load = LLVM::LoadOp::create(b, type, address, storageBytes(getElementTypeOrSelf(type)));
+  load.setAccessGroupsAttr(b.getArrayAttr(accesses));
+  return expr(load);
 }
 
 void LoopEmitter::write(Value address, Value value) const {
-  LLVM::StoreOp::create(b, value, address, storageBytes(getElementTypeOrSelf(value)));
+  auto store = LLVM::StoreOp::create(b, value, address, storageBytes(getElementTypeOrSelf(value)));
+  store.setAccessGroupsAttr(b.getArrayAttr(accesses));
 }
 
 void LoopEmitter::copyBytes(Value to, Value from, Value count) const {
@@ -74,7 +86,8 @@ void LoopEmitter::copy(Buffer to, Buffer from) const {
 }
 
 void LoopEmitter::fill(Buffer buffer, ElementFn element) const {
-  forEach(buffer.type.getShape(), [&](const Position &at) { store(buffer, at, element(at)); });
+  forEachIndependent(buffer.type.getShape(),
+                     [&](const Position &at) { store(buffer, at, element(at)); });
 }
 
 Buffer LoopEmitter::generate(RankedTensorType type, ElementFn element) const {
@@ -93,16 +106,22 @@ void LoopEmitter::when(Value condition, function_ref<void()> body) const {
 void LoopEmitter::scalarLoop(Value begin, Value end, int64_t step,
                              function_ref<void(Expr)> body) const {
   auto loop = scf::ForOp::create(b, begin, end, index(step));
-  BoolAttr yes = b.getBoolAttr(true);
-  loop->setAttr("loop_annotation",
-                LLVM::LoopAnnotationAttr::get(b.getContext(), {}, {}, {}, {}, {}, {}, {}, {}, {},
-                                              {}, {}, /*isVectorized=*/yes, {}, {}, {}));
+  loop->setAttr(annotationAttr, annotate(b.getContext(), /*isVectorized=*/b.getBoolAttr(true), {}));
   OpBuilder::InsertionGuard guard(b);
   b.setInsertionPointToStart(loop.getBody());
   body(expr(loop.getInductionVar()));
 }
 
 void LoopEmitter::forEach(ArrayRef<int64_t> shape, PositionFn body) const {
+  emitNest(shape, nullptr, body);
+}
+
+void LoopEmitter::forEachIndependent(ArrayRef<int64_t> shape, PositionFn body) const {
+  emitNest(shape, annotate(b.getContext(), /*isVectorized=*/nullptr, accesses), body);
+}
+
+void LoopEmitter::emitNest(ArrayRef<int64_t> shape, LLVM::LoopAnnotationAttr annotation,
+                           PositionFn body) const {
   OpBuilder::InsertionGuard guard(b);
   Value zero = index(0);
   Position at(shape.size(), zero);
@@ -110,6 +129,8 @@ void LoopEmitter::forEach(ArrayRef<int64_t> shape, PositionFn body) const {
     if (size == 1)
       continue;
     auto loop = scf::ForOp::create(b, zero, index(size), index(1));
+    if (annotation)
+      loop->setAttr(annotationAttr, annotation);
     b.setInsertionPointToStart(loop.getBody());
     coordinate = loop.getInductionVar();
   }

@@ -5,6 +5,8 @@
 
 #include "lowering/scalar/Expr.h"
 
+#include "mlir/Dialect/LLVMIR/LLVMAttrs.h"
+
 namespace tile::cpu {
 
 /// One `i64` per axis of a tile.
@@ -24,7 +26,8 @@ int64_t storageBytes(mlir::Type elementType);
 
 class LoopEmitter {
 public:
-  explicit LoopEmitter(mlir::ImplicitLocOpBuilder &b) : b(b) {}
+  explicit LoopEmitter(mlir::ImplicitLocOpBuilder &b)
+      : b(b), accesses(mlir::LLVM::AccessGroupAttr::get(b.getContext())) {}
 
   Expr expr(mlir::Value value) const { return {b, value}; }
   Expr index(int64_t value) const { return Expr::get(b, b.getI64Type(), value); }
@@ -54,8 +57,18 @@ public:
                   llvm::function_ref<void(Expr)> body) const;
   /// Visits the positions of `shape` in row-major order.
   void forEach(llvm::ArrayRef<int64_t> shape, PositionFn body) const;
+  /// The same, where no visit touches what another writes. LLVM often cannot tell that itself,
+  /// since all buffers lie in one arena.
+  void forEachIndependent(llvm::ArrayRef<int64_t> shape, PositionFn body) const;
 
   mlir::ImplicitLocOpBuilder &b;
+
+private:
+  void emitNest(llvm::ArrayRef<int64_t> shape, mlir::LLVM::LoopAnnotationAttr annotation,
+                PositionFn body) const;
+
+  /// Holds every `read` and `write`.
+  mlir::LLVM::AccessGroupAttr accesses;
 };
 
 } // namespace tile::cpu

@@ -171,7 +171,7 @@ void KernelLowering::lowerConcat(ConcatOp op) {
   Buffer joined = values.allocate(op.getType());
   int64_t offset = 0;
   for (Value part : op->getOperands()) {
-    values.forEach(tileType(part).getShape(), [&](const Position &at) {
+    values.forEachIndependent(tileType(part).getShape(), [&](const Position &at) {
       Position target = at;
       target[op.getAxis()] = values.expr(at[op.getAxis()]) + offset;
       values.store(joined, target, values.element(part, at));
