@@ -1,5 +1,6 @@
 //===- tile-opt.cpp - Runs single passes on MLIR text ---------------------===//
 
+#include "dialects/tile/Program.h"
 #include "dialects/tile/Tile.h"
 #include "lowering/cpu/CpuCode.h"
 #include "lowering/host/Passes.h"
@@ -21,6 +22,7 @@ int main(int argc, char **argv) {
   tile::registerCpuDialects(registry);
   tile::registerCpuPasses();
   tile::registerHostPasses();
+  tile::registerTilePasses();
 
   return mlir::asMainReturnCode(mlir::MlirOptMain(argc, argv, "Runs tilec's passes\n", registry));
 }

@@ -145,7 +145,9 @@ bool isWholeTile(Value begin, Value end, int64_t size) {
 }
 
 bool isZeroBits(Value value) {
-  return matchPattern(value, m_Zero()) || matchPattern(value, m_PosZeroFloat());
+  APFloat real(0.0);
+  return matchPattern(value, m_Zero()) ||
+         (matchPattern(value, m_ConstantFloat(&real)) && real.bitcastToAPInt().isZero());
 }
 
 /// The source's axis that is `axis` of the result, if the reshape leaves that axis whole.
@@ -183,7 +185,8 @@ bool hasZeroPadding(Value tile, int64_t axis, Value extent) {
         return false;
     } else if (auto convert = dyn_cast_or_null<ConvertOp>(op)) {
       // Zero bits are 2^-127 in this type.
-      if (isa<Float8E8M0FNUType>(getElementTypeOrSelf(convert.getSource())))
+      if (isa<Float8E8M0FNUType>(getElementTypeOrSelf(convert.getSource())) ||
+          isa<Float8E8M0FNUType>(getElementTypeOrSelf(tile)))
         return false;
     } else {
       return false;

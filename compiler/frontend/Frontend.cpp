@@ -1,0 +1,212 @@
+//===- Frontend.cpp - Files, imports and top-level constants --------------===//
+
+#include "compiler/frontend/Frontend.h"
+
+#include "compiler/frontend/Evaluator.h"
+#include "compiler/frontend/Lexer.h"
+#include "compiler/frontend/Limits.h"
+#include "compiler/frontend/Parser.h"
+#include "dialects/tile/Program.h"
+
+#include "mlir/IR/Verifier.h"
+#include "mlir/Parser/Parser.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+
+#include <map>
+
+using namespace mlir;
+
+namespace tile::frontend {
+namespace {
+
+bool isKnownAtCompileTime(const Object &object) {
+  if (const auto *tuple = object.as<Tuple>())
+    return llvm::all_of(tuple->items, isKnownAtCompileTime);
+  return !object.is<Numeric, Tensor, TileIndex>();
+}
+
+Location startOf(const llvm::MemoryBuffer &buffer, MLIRContext &context) {
+  return FileLineColLoc::get(&context, buffer.getBufferIdentifier(), 1, 1);
+}
+
+class Loader {
+public:
+  Loader(llvm::SourceMgr &sources, MLIRContext &context, const FrontendOptions &options)
+      : sources(sources), options(options), session(&context), e(session.emitter) {}
+
+  LogicalResult compile(const llvm::MemoryBuffer &buffer, ModuleOp program) {
+    e.setLoc(program.getLoc());
+    TRY(readOverrides());
+    // Evaluating a constant may emit ops that nothing uses.
+    OwningOpRef<ModuleOp> discarded = ModuleOp::create(program.getLoc());
+    e.setInsertionPointToEnd(discarded->getBody());
+    Module &main = *TRY(load(buffer));
+
+    e.setInsertionPointToEnd(program.getBody());
+    for (const Function &function : main.file.functions)
+      if (function.isExported)
+        TRY(emitExportedFunction(session, main, function));
+    for (const auto &[name, given] : session.overrides)
+      if (!given.isUsed)
+        return e.error(program.getLoc()) << "-D " << name << " names no constant of this program";
+    return success();
+  }
+
+private:
+  LogicalResult readOverrides() {
+    for (StringRef define : options.defines) {
+      auto [name, value] = define.split('=');
+      if (name.empty() || value.trim().empty())
+        return e.error() << "-D takes NAME=VALUE, not '" << define << "'";
+      session.overrides.insert_or_assign(
+          name, Override{TRY(parseExpression(value, e.getStringAttr("-D " + name)))});
+    }
+    return success();
+  }
+
+  static std::string identify(StringRef path) {
+    SmallString<256> real;
+    return llvm::sys::fs::real_path(path, real) ? path.str() : real.str().str();
+  }
+
+  FailureOr<Module *> load(const llvm::MemoryBuffer &buffer) {
+    StringRef path = buffer.getBufferIdentifier();
+    Module &module = modules[identify(path)];
+    module.file = TRY(parseFile(buffer.getBuffer(), e.getStringAttr(path)));
+    loading.push_back(&module);
+    for (const Import &import : module.file.imports) {
+      Module &other = *TRY(findModule(import, llvm::sys::path::parent_path(path)));
+      if (!other.names.contains(import.name))
+        return e.error(import.location)
+               << "'" << import.module << ".tile' does not define '" << import.name << "'";
+      TRY(define(module, import.alias, other.names[import.name], import.location));
+    }
+    loading.pop_back();
+    for (const Function &function : module.file.functions)
+      TRY(define(module, function.name, Helper{&function, &module}, function.location));
+    for (const Stmt &assignment : module.file.constants) {
+      Object value = TRY(Evaluator(session, module).evaluate(assignment.exprs.back()));
+      for (const Expr &target : ArrayRef(assignment.exprs).drop_back())
+        TRY(defineConstant(module, target, value));
+    }
+    return &module;
+  }
+
+  FailureOr<Module *> findModule(const Import &import, StringRef folder) {
+    e.setLoc(import.moduleLocation);
+    SmallVector<StringRef> folders = {folder};
+    llvm::append_range(folders, options.includeDirs);
+    for (StringRef candidate : folders) {
+      SmallString<256> path(candidate);
+      llvm::sys::path::append(path, import.module + ".tile");
+      if (llvm::sys::fs::is_regular_file(path))
+        return loadImport(path);
+    }
+    return e.error() << "cannot find '" << import.module
+                     << ".tile' beside this file or in a folder given with -I";
+  }
+
+  FailureOr<Module *> loadImport(StringRef path) {
+    if (auto known = modules.find(identify(path)); known != modules.end()) {
+      if (llvm::is_contained(loading, &known->second))
+        return e.error() << "'" << path << "' imports itself by way of this import";
+      return &known->second;
+    }
+    if (loading.size() > limits::importDepth)
+      return e.error() << "imports are nested more deeply than the limit of "
+                       << limits::importDepth;
+    auto buffer = llvm::MemoryBuffer::getFile(path);
+    if (!buffer)
+      return e.error() << "cannot read '" << path << "': " << buffer.getError().message();
+    return load(*sources.getMemoryBuffer(sources.AddNewSourceBuffer(std::move(*buffer), SMLoc())));
+  }
+
+  LogicalResult define(Module &module, StringRef name, const Object &value, Location location) {
+    if (module.names.try_emplace(name, value).second)
+      return success();
+    return e.error(location) << "'" << name << "' is defined twice";
+  }
+
+  LogicalResult defineConstant(Module &module, const Expr &target, const Object &value) {
+    if (target.kind == Expr::Kind::Name) {
+      Object chosen = TRY(Evaluator(session, module).overridden(target, value));
+      if (!isKnownAtCompileTime(chosen))
+        return e.error(target.location)
+               << "a constant is made of literals, types and strings, not " << describe(chosen);
+      return define(module, target.text, chosen, target.location);
+    }
+    const auto *tuple = value.as<Tuple>();
+    if (target.kind != Expr::Kind::Tuple || !tuple || tuple->items.size() != target.operands.size())
+      return e.error(target.location) << "cannot assign " << describe(value) << " to this";
+    for (auto [item, part] : llvm::zip_equal(target.operands, tuple->items))
+      TRY(defineConstant(module, item, part));
+    return success();
+  }
+
+  llvm::SourceMgr &sources;
+  const FrontendOptions &options;
+  Session session;
+  Emitter &e;
+  /// By real path.
+  std::map<std::string, Module> modules;
+  SmallVector<const Module *> loading;
+};
+
+/// A `#` line is a comment in one language and an alias in the other, so the next line decides.
+bool isMlirText(StringRef text) {
+  text.consume_front(byteOrderMark);
+  for (text = text.ltrim(); text.starts_with("#"); text = text.split('\n').second.ltrim()) {
+  }
+  if (text.consume_front("module")) {
+    text = text.ltrim();
+    return text.starts_with("{") || text.starts_with("@") || text.starts_with("attributes");
+  }
+  return llvm::any_of(
+      std::array{"//", "!", "func.func", "builtin.module", "\"func.func\"", "\"builtin.module\""},
+      [&](StringRef start) { return text.starts_with(start); });
+}
+
+/// MLIR's parser recurses without a limit of its own.
+LogicalResult checkMlirNesting(StringRef text, Location location) {
+  unsigned depth = 0;
+  for (char previous = 0; !text.empty(); previous = text.front(), text = text.drop_front()) {
+    char c = text.front();
+    if (StringRef("([{<").contains(c) && ++depth > 2 * limits::inlinedNesting)
+      return emitError(location) << "the text is nested more deeply than the limit of "
+                                 << 2 * limits::inlinedNesting;
+    if (StringRef(")]}>").contains(c) && previous != '-' && depth > 0)
+      --depth;
+  }
+  return success();
+}
+
+LogicalResult readProgram(llvm::SourceMgr &sources, MLIRContext &context,
+                          const FrontendOptions &options, OwningOpRef<ModuleOp> &program) {
+  const llvm::MemoryBuffer &buffer = *sources.getMemoryBuffer(sources.getMainFileID());
+  Location start = startOf(buffer, context);
+  if (!isMlirText(buffer.getBuffer())) {
+    program = ModuleOp::create(start);
+    TRY(Loader(sources, context, options).compile(buffer, *program));
+    return verify(*program);
+  }
+  if (!options.defines.empty())
+    return emitError(start, "MLIR text has no constants for -D to override");
+  TRY(checkMlirNesting(buffer.getBuffer(), start));
+  program = parseSourceFile<ModuleOp>(sources, &context);
+  return success(static_cast<bool>(program));
+}
+
+} // namespace
+} // namespace tile::frontend
+
+OwningOpRef<ModuleOp> tile::loadProgram(llvm::SourceMgr &sources, MLIRContext &context,
+                                        const FrontendOptions &options) {
+  context.getOrLoadDialect<TileDialect>();
+  OwningOpRef<ModuleOp> program;
+  if (failed(frontend::readProgram(sources, context, options, program)) ||
+      failed(verifyProgram(*program)))
+    return nullptr;
+  simplifyProgram(*program);
+  return program;
+}

@@ -1,0 +1,24 @@
+//===- Limits.h - What keeps any input within the stack, time and memory --===//
+
+#ifndef COMPILER_FRONTEND_LIMITS_H
+#define COMPILER_FRONTEND_LIMITS_H
+
+#include <cstddef>
+
+namespace tile::frontend::limits {
+
+inline constexpr size_t fileBytes = size_t{4} << 20;
+/// Brackets, operators and blocks around any point of one function.
+inline constexpr unsigned nesting = 200;
+/// The same, summed over inlined calls.
+inline constexpr unsigned inlinedNesting = 600;
+inline constexpr unsigned callDepth = 64;
+inline constexpr unsigned importDepth = 32;
+inline constexpr unsigned variants = 256;
+inline constexpr unsigned tupleItems = 1024;
+/// Statements and expressions in the program, with helpers inlined and variants expanded.
+inline constexpr unsigned steps = 500'000;
+
+} // namespace tile::frontend::limits
+
+#endif

@@ -1,0 +1,140 @@
+//===- Statements.cpp - Blocks and assignments ----------------------------===//
+//
+// `scf` has no early exit. A run-time `if` that holds a `continue` or `return`
+// takes the statements after it into each branch that can reach them:
+//
+//     if c:                if c:
+//         continue   =>        yield acc
+//     acc += x             else:
+//                              yield acc + x
+//
+//===----------------------------------------------------------------------===//
+
+#include "compiler/frontend/Evaluator.h"
+#include "compiler/frontend/Indexing.h"
+
+using namespace mlir;
+
+namespace tile::frontend {
+
+void forEachNumber(Object &object, function_ref<void(Object &)> visit) {
+  if (object.is<Constant, Numeric>())
+    visit(object);
+  else if (auto *tuple = std::get_if<Tuple>(&object))
+    for (Object &item : tuple->items)
+      forEachNumber(item, visit);
+}
+
+FailureOr<Object> Evaluator::run(const Function &function) {
+  Visit visit(session, function.location);
+  session.active.push_back(&function);
+  FailureOr<Object> result = runBlock({function.body}, [] { return Object(None()); });
+  session.active.pop_back();
+  return result;
+}
+
+FailureOr<Object> Evaluator::runBlock(Remainder remainder, BlockEnd end) {
+  while (!remainder.statements.empty() || remainder.next) {
+    if (remainder.statements.empty()) {
+      remainder = *remainder.next;
+      continue;
+    }
+    const Stmt &stmt = remainder.statements.consume_front();
+    Visit visit(session, stmt.location);
+    TRY(visit.checkLimits());
+    if (stmt.kind == Stmt::Kind::Continue)
+      return end();
+    if (stmt.kind == Stmt::Kind::Return)
+      return stmt.exprs.empty() ? Object(None()) : evaluate(stmt.exprs[0]);
+    if (!stmt.mayExit) {
+      TRY(runStatement(stmt));
+      continue;
+    }
+    auto branch = [&](bool holds) {
+      return runBlock({holds ? stmt.body : stmt.orElse, &remainder}, end);
+    };
+    Object condition = TRY(evaluateCondition(stmt.exprs[0]));
+    if (const auto *known = condition.as<Constant>())
+      return branch(known->isTrue());
+    return choose(condition.as<Numeric>()->value, branch);
+  }
+  return end();
+}
+
+LogicalResult Evaluator::runStatement(const Stmt &stmt) {
+  switch (stmt.kind) {
+  case Stmt::Kind::Evaluate:
+    return evaluate(stmt.exprs[0]);
+  case Stmt::Kind::Assign: {
+    bool isTunable = callsSyntax(stmt.exprs.back(), "tune");
+    Object value = TRY(evaluate(stmt.exprs.back()));
+    for (const Expr &target : ArrayRef(stmt.exprs).drop_back())
+      TRY(assign(target, isTunable ? TRY(overridden(target, value)) : value));
+    return success();
+  }
+  case Stmt::Kind::Update:
+    return update(stmt);
+  case Stmt::Kind::If: {
+    Object condition = TRY(evaluateCondition(stmt.exprs[0]));
+    if (const auto *known = condition.as<Constant>())
+      return runBlock({known->isTrue() ? stmt.body : stmt.orElse}, [] { return Object(None()); });
+    return runIf(stmt, condition.as<Numeric>()->value);
+  }
+  case Stmt::Kind::For:
+    return callsSyntax(stmt.exprs[1], "grid") ? runGrid(stmt) : runFor(stmt);
+  case Stmt::Kind::While:
+    return runWhile(stmt);
+  case Stmt::Kind::Assert:
+    return runAssert(stmt);
+  default:
+    return success();
+  }
+}
+
+FailureOr<Object> Evaluator::overridden(const Expr &target, const Object &value) {
+  auto *given = session.overrides.find(target.text);
+  if (target.kind != Expr::Kind::Name || given == session.overrides.end())
+    return value;
+  given->second.isUsed = true;
+  return evaluate(given->second.value);
+}
+
+LogicalResult Evaluator::assign(const Expr &target, const Object &value) {
+  Visit visit(session, target.location);
+  if (target.kind == Expr::Kind::Subscript)
+    return TRY(evaluatePlace(target)).store(e, value);
+  if (target.kind == Expr::Kind::Tuple) {
+    const auto *tuple = value.as<Tuple>();
+    if (!tuple || tuple->items.size() != target.operands.size())
+      return e.error() << "cannot unpack " << describe(value) << " into " << target.operands.size()
+                       << " targets";
+    for (auto [item, part] : llvm::zip_equal(target.operands, tuple->items))
+      TRY(assign(item, part));
+    return success();
+  }
+  // Once assigned, a literal has a type of its own.
+  Object assigned = value;
+  forEachNumber(assigned, [&](Object &number) {
+    if (std::optional<int64_t> integer = number.asInteger())
+      number = Constant::ofSize(*integer);
+    else if (const auto *known = number.as<Constant>(); known && known->isFloat())
+      number = e.constant(*known, e.f32);
+  });
+  if (auto *tensor = std::get_if<Tensor>(&assigned); tensor && tensor->name == "scratch")
+    tensor->name = target.text;
+  scope.set(target.text, std::move(assigned));
+  return success();
+}
+
+LogicalResult Evaluator::update(const Stmt &stmt) {
+  const Expr &target = stmt.exprs[0];
+  if (target.kind == Expr::Kind::Name) {
+    Object old = TRY(evaluate(target));
+    return assign(target, TRY(applyOperator(stmt.op, old, TRY(evaluate(stmt.exprs[1])))));
+  }
+  Place place = TRY(evaluatePlace(target));
+  Object old = place.load(e);
+  return place.store(e, TRY(applyOperator(stmt.op, old, TRY(evaluate(stmt.exprs[1])))));
+}
+
+} // namespace tile::frontend
