@@ -80,24 +80,32 @@ void Block::fence(Thread &thread, Fenced what) {
   knowledge.advance();
 }
 
+[[noreturn, gnu::noinline]] static void failDivergent(const Thread &thread, unsigned size,
+                                                      const Thread *elsewhere) {
+  if (!elsewhere)
+    thread.fail(formatv("divergent collective: it needs a whole group of {0} threads, but the "
+                        "block has {1}",
+                        size, thread.block.launch.threads));
+  thread.fail(formatv("divergent collective: {0} threads must execute this together, but thread "
+                      "{1} is at another instruction",
+                      size, elsewhere->index),
+              elsewhere->site);
+}
+
 void Block::meet(Thread &thread, unsigned size, llvm::function_ref<void(Threads)> action) {
   unsigned first = thread.index & ~(size - 1);
-  if (first + size > launch.threads)
-    thread.fail(formatv("divergent collective: it needs threads {0} to {1}, but the block has {2}",
-                        first, first + size - 1, launch.threads));
   Meeting &meeting = (size == launch.instructions.warpSize ? warpMeetings : widerMeetings)[first];
-  Threads group = allThreads().slice(first, size);
-  if (meeting.arrived++ == 0)
-    meeting = {group, &thread, 1};
+  if (meeting.arrived++ == 0) {
+    if (first + size > launch.threads)
+      failDivergent(thread, size, nullptr);
+    meeting = {allThreads().slice(first, size), &thread, 1};
+  }
   if (meeting.first->site != thread.site)
-    thread.fail(formatv("divergent collective: {0} threads must execute this together, but thread "
-                        "{1} is at another instruction",
-                        size, meeting.first->index),
-                meeting.first->site);
+    failDivergent(thread, size, meeting.first);
   if (meeting.arrived < size)
     return suspend();
 
-  meeting = {};
+  Threads group = std::exchange(meeting, {}).group;
   if (action)
     action(group);
   for (Thread &member : llvm::reverse(group))

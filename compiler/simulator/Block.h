@@ -30,15 +30,15 @@ struct Thread {
   uint64_t value(const Operand &operand) const {
     return (frame[operand.slot] & operand.mask) + operand.constant;
   }
+  uint32_t word(const Operand &operand) const {
+    // A load wider than the kernel's store would have to wait for it to reach the cache.
+    uint32_t bits = 0;
+    std::memcpy(&bits, frame + operand.slot, sizeof bits);
+    return (bits & operand.mask) + operand.constant;
+  }
   /// These number the operands of `site`.
   uint64_t get(size_t operand) const { return value(site->operands[operand]); }
-  uint32_t getWord(size_t operand) const {
-    const Operand &source = site->operands[operand];
-    // A load wider than the kernel's store would have to wait for it to reach the cache.
-    uint32_t word = 0;
-    std::memcpy(&word, frame + source.slot, sizeof word);
-    return (word & source.mask) + source.constant;
-  }
+  uint32_t getWord(size_t operand) const { return word(site->operands[operand]); }
   float getFloat(size_t operand) const { return llvm::bit_cast<float>(getWord(operand)); }
   void set(size_t operand, uint64_t bits) const { frame[site->operands[operand].slot] = bits; }
   void setFloat(size_t operand, float number) const {

@@ -5,8 +5,6 @@
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Support/FormatVariadic.h"
 
-using llvm::StringRef;
-
 namespace tile::sim::nvidia {
 
 static size_t bindSpecialRegister(Match match, Site &site) {

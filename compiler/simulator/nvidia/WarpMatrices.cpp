@@ -6,14 +6,17 @@
 
 namespace tile::sim::nvidia {
 
-/// Eight rows of eight 16-bit elements.
-using Matrix = std::array<std::array<uint16_t, 8>, 8>;
+/// Eight rows of eight 16-bit elements, in pairs.
+using Matrix = std::array<uint32_t, 32>;
+static constexpr size_t wordsPerRow = 4;
 
-/// The element of `matrix` that is half `half` of the register of `lane`.
-static uint16_t &elementOf(Matrix &matrix, size_t lane, size_t half, bool transposed) {
-  size_t group = lane / 4;
-  size_t place = 2 * (lane % 4) + half;
-  return transposed ? matrix[place][group] : matrix[group][place];
+static Matrix transposeOf(const Matrix &matrix) {
+  using Elements = std::array<uint16_t, 64>;
+  auto source = llvm::bit_cast<Elements>(matrix);
+  Elements result;
+  for (size_t index = 0; index < result.size(); ++index)
+    result[index] = source[index % 8 * 8 + index / 8];
+  return llvm::bit_cast<Matrix>(result);
 }
 
 static Span rowGivenBy(const Thread &lane, size_t operand) {
@@ -24,28 +27,28 @@ static void loadMatrices(Threads warp, size_t count, bool transposed) {
   // The read is the whole warp's: once any lane has its registers, the memory may be reused.
   Stamp &stamp = State::of(warp[0]).warpLoads[warp[0].index / warpSize];
   ++stamp.tick;
-  std::array<Matrix, 4> matrices;
-  for (size_t row = 0; row < 8 * count; ++row) {
-    const Thread &lane = warp[row];
-    std::memcpy(matrices[row / 8][row % 8].data(),
-                lane.block.memory.read(lane, rowGivenBy(lane, count), stamp), 16);
+  for (size_t index = 0; index < count; ++index) {
+    Matrix matrix;
+    for (auto [row, lane] : llvm::enumerate(warp.slice(8 * index, 8)))
+      std::memcpy(&matrix[row * wordsPerRow],
+                  lane.block.memory.read(lane, rowGivenBy(lane, count), stamp), 16);
+    if (transposed)
+      matrix = transposeOf(matrix);
+    Fragment{index, 0, wordsPerRow, 1}.scatter(warp, matrix.data());
   }
-  for (size_t lane = 0; lane < warpSize; ++lane) {
-    warp[lane].knowledge.learn(stamp);
-    for (size_t index = 0; index < count; ++index)
-      warp[lane].set(index, elementOf(matrices[index], lane, 0, transposed) |
-                                uint32_t(elementOf(matrices[index], lane, 1, transposed)) << 16);
-  }
+  for (Thread &lane : warp)
+    lane.knowledge.learn(stamp);
 }
 
 static void storeMatrices(Threads warp, size_t count, bool transposed) {
   for (size_t index = 0; index < count; ++index) {
     Matrix matrix;
-    for (size_t lane = 0; lane < warpSize; ++lane)
-      for (size_t half = 0; half < 2; ++half)
-        elementOf(matrix, lane, half, transposed) = warp[lane].getWord(1 + index) >> 16 * half;
-    for (auto [row, lane] : llvm::zip(matrix, warp.drop_front(8 * index)))
-      lane.block.memory.write(lane, rowGivenBy(lane, 0), row.data(), lane.knowledge.now());
+    Fragment{1 + index, 0, wordsPerRow, 1}.gather(warp, matrix.data());
+    if (transposed)
+      matrix = transposeOf(matrix);
+    for (auto [row, lane] : llvm::enumerate(warp.slice(8 * index, 8)))
+      lane.block.memory.write(lane, rowGivenBy(lane, 0), &matrix[row * wordsPerRow],
+                              lane.knowledge.now());
   }
 }
 
@@ -69,29 +72,27 @@ static void multiply(Threads warp, Format formatA, Format formatB, bool isIntege
   std::array<float, rowsPerWarp * maxK> a;
   gatherA(warp, firstA, formatA, a.data());
   std::array<uint32_t, n * wordsAlongK> words;
-  std::array<float, rowsPerWarp * n> d;
-  for (size_t lane = 0; lane < warpSize; ++lane) {
-    for (size_t index = 0; index < 2; ++index)
-      words[lane / 4 * wordsAlongK + lane % 4 + 4 * index] = warp[lane].getWord(firstB + index);
-    for (size_t index = 0; index < 4; ++index)
-      d[accumulatorPosition(lane, index, n)] = isInteger ? 0 : warp[lane].getFloat(firstC + index);
-  }
+  for (size_t index = 0; index < 2; ++index)
+    Fragment{firstB + index, 4 * index, wordsAlongK, 1}.gather(warp, words.data());
   std::array<float, n * maxK> columns;
   std::array<float, n * maxK> b;
   decode(formatB, words, columns.data());
   transpose(columns.data(), n, k, b.data());
 
-  // A sum of 32 products of bytes is exact in a float.
-  multiplyAdd(d.data(), a.data(), b.data(), rowsPerWarp, n, k);
-  for (size_t lane = 0; lane < warpSize; ++lane) {
-    for (size_t index = 0; index < 4; ++index) {
-      float sum = d[accumulatorPosition(lane, index, n)];
-      if (isInteger)
-        warp[lane].set(index, warp[lane].getWord(firstC + index) + int32_t(sum));
-      else
-        warp[lane].setFloat(index, sum);
-    }
+  std::array<float, rowsPerWarp * n> d;
+  for (size_t index = 0; index < 4; ++index)
+    accumulatorFragment(firstC, index, n).gather(warp, d.data());
+  if (isInteger) {
+    // A sum of 32 products of bytes is exact in a float.
+    std::array<float, rowsPerWarp * n> sums = {};
+    multiplyAdd(sums.data(), a.data(), b.data(), rowsPerWarp, n, k);
+    for (auto [total, sum] : llvm::zip(d, sums))
+      total = llvm::bit_cast<float>(llvm::bit_cast<uint32_t>(total) + int32_t(sum));
+  } else {
+    multiplyAdd(d.data(), a.data(), b.data(), rowsPerWarp, n, k);
   }
+  for (size_t index = 0; index < 4; ++index)
+    accumulatorFragment(0, index, n).scatter(warp, d.data());
 }
 
 static size_t bindMultiply(Match match, Site &site) {

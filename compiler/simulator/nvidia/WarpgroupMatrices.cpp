@@ -144,16 +144,16 @@ void Multiply::run(Threads group) const {
       std::transform(a.begin(), a.begin() + rowsPerWarp * k, a.begin(), std::negate<>());
 
     std::array<float, rowsPerWarp * maxN> d;
-    for (size_t lane = 0; lane < warpSize; ++lane)
-      for (size_t index = 0; index < n / 2; ++index)
-        d[accumulatorPosition(lane, index, n)] = accumulates ? warp[lane].getFloat(index) : 0;
+    if (!accumulates)
+      std::fill_n(d.begin(), rowsPerWarp * n, 0.0F);
+    for (size_t index = 0; accumulates && index < n / 2; ++index)
+      accumulatorFragment(0, index, n).gather(warp, d.data());
     multiplyAdd(d.data(), a.data(), b.data(), rowsPerWarp, n, k);
-    for (size_t lane = 0; lane < warpSize; ++lane) {
-      for (size_t index = 0; index < n / 2; ++index)
-        warp[lane].setFloat(index, d[accumulatorPosition(lane, index, n)]);
-      warp[lane].frame[ticketOperand.slot] = stamp.tick;
-    }
+    for (size_t index = 0; index < n / 2; ++index)
+      accumulatorFragment(0, index, n).scatter(warp, d.data());
   }
+  for (Thread &thread : group)
+    thread.frame[ticketOperand.slot] = stamp.tick;
 }
 
 static size_t bindMultiply(Match match, Site &site) {
