@@ -11,7 +11,7 @@ tests = Path(__file__).parent
 config.name = "tilec"
 config.test_format = lit.formats.ShTest(execute_external=True)
 config.suffixes = [".tile", ".mlir", ".test", ".py"]
-config.excludes = ["Inputs", "harness", "__pycache__", "lit.cfg.py"]
+config.excludes = ["Inputs", "harness", "__pycache__", "lit.cfg.py", "run.py"]
 config.test_source_root = str(tests)
 config.test_exec_root = f"{config.build_dir}/test"
 
@@ -22,8 +22,13 @@ config.substitutions += [
     ("%python", config.python),
     ("%root", str(tests.parent)),
     ("%build", config.build_dir),
-    ("%execute", f"{config.python} {tests}/execute/harness --build {config.build_dir}"),
+    ("%execute", f"{config.python} {tests}/execute/run.py -j1 --build {config.build_dir}"),
 ]
 
 if shutil.which("ptxas"):
     config.available_features.add("ptxas")
+
+# Without a GPU emitter in the tree there is only cpu to execute.
+if not (tests.parent / "lowering/nvvm/CMakeLists.txt").exists():
+    config.substitutions.insert(0, ("%execute", "%execute -t cpu"))
+    config.excludes += ["workloads", "examples"]

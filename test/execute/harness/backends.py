@@ -1,0 +1,104 @@
+"""Where a case runs: compiled in this process for the CPU or the simulator, or precompiled."""
+
+import ctypes
+import functools
+
+import tile_abi
+
+
+class Failure(Exception):
+    """A case has failed, for the reason given."""
+
+
+class HostMemory:
+    device = (tile_abi.CPU, 0)
+
+    def upload(self, data):
+        return data.ctypes.data
+
+    def finish(self):
+        pass
+
+
+class DeviceMemory:
+    """Uses the CUDA driver itself: a worker would take seconds to import a framework."""
+
+    device = (tile_abi.CUDA, 0)
+
+    def __init__(self):
+        self._driver = ctypes.CDLL("libcuda.so.1")
+        self._live = []
+        context = ctypes.c_void_p()
+        self._call("cuInit", 0)
+        self._call("cuDevicePrimaryCtxRetain", ctypes.byref(context), 0)
+        self._call("cuCtxSetCurrent", context)
+
+    def upload(self, data):
+        address, size = ctypes.c_uint64(), ctypes.c_size_t(data.size)
+        self._call("cuMemAlloc_v2", ctypes.byref(address), size)
+        self._call("cuMemcpyHtoD_v2", address, ctypes.c_void_p(data.ctypes.data), size)
+        self._live.append((address, data))
+        return address.value
+
+    def finish(self):
+        """Waits, copies everything uploaded back to where it came from, and frees it."""
+        live, self._live = self._live, []
+        self._call("cuCtxSynchronize")
+        for address, data in live:
+            target = ctypes.c_void_p(data.ctypes.data)
+            self._call("cuMemcpyDtoH_v2", target, address, ctypes.c_size_t(data.size))
+            self._call("cuMemFree_v2", address)
+
+    def _call(self, function, *arguments):
+        if status := self._driver[function](*arguments):
+            name = ctypes.c_char_p()
+            self._driver.cuGetErrorName(status, ctypes.byref(name))
+            raise Failure(f"{function}: {(name.value or b'unknown error').decode()}")
+
+
+class InProcess:
+    """The `cpu` target, or a GPU target in the simulator."""
+
+    def __init__(self, target, build):
+        self.target, self.memory = target, HostMemory()
+        self.simulated = target != "cpu"
+        self._sources = build / "test/execute/sources" / target
+        self._programs = {}
+        self._jit = ctypes.CDLL(str(build / "lib/libtile-jit.so"))
+        self._jit.tile_jit_compile.restype = self._jit.tile_jit_lookup.restype = ctypes.c_void_p
+        self._jit.tile_jit_diagnostics.restype = ctypes.c_char_p
+
+    def function(self, case):
+        if case.program not in self._programs:
+            self._programs[case.program] = self._compile(case.path(self._sources))
+        program = self._programs[case.program]
+        prototype = ctypes.CFUNCTYPE(ctypes.c_int32)
+        return tile_abi.Function(
+            lambda name: prototype(self._jit.tile_jit_lookup(program, name.encode())), case.entry
+        )
+
+    def _compile(self, path):
+        words = [str(path), "--target", self.target, *["--simulate"] * self.simulated]
+        argv = (ctypes.c_char_p * len(words))(*map(str.encode, words))
+        if program := self._jit.tile_jit_compile(len(words), argv):
+            return ctypes.c_void_p(program)
+        raise Failure(self._jit.tile_jit_diagnostics().decode().rstrip())
+
+
+class Precompiled:
+    """Shared libraries in OBJECTS/TARGET/. Those of a GPU target run on the real device."""
+
+    simulated = False
+
+    def __init__(self, target, objects):
+        self._folder = objects / target
+        self.memory = HostMemory() if target == "cpu" else _device_memory()
+
+    def function(self, case):
+        path = self._folder / f"{case.program}.so"
+        if not path.exists():
+            raise Failure(f"{path} was not compiled")
+        return tile_abi.Function(ctypes.CDLL(str(path)).__getitem__, case.entry)
+
+
+_device_memory = functools.cache(DeviceMemory)

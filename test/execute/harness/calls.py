@@ -1,0 +1,108 @@
+"""The `run` that a case receives: calls its function and checks everything that it touched."""
+
+import ctypes
+
+import numpy as np
+
+import tile_abi
+
+from .backends import Failure
+from .data import DTYPES
+from .expect import Output
+from .memory import GUARD, INPUT_POISON, OUTPUT_POISON, LaidOut, Storage, aligned_copy
+
+
+class Run:
+    def __init__(self, case, backend, sanitized):
+        self._function, self._parameters = backend.function(case), case.parameters()
+        self._memory, self._sanitized = backend.memory, sanitized
+        self.fast = not (backend.simulated or sanitized)  # whether large inputs are affordable
+        self.calls = 0
+
+    def __call__(self, *arguments, layouts=("padded", "skewed")):
+        """Takes arrays for inputs, an `Output` for each output, numbers for scalars, or None.
+
+        The default layouts reach each launch's fast version and its general one.
+        """
+        for layout in layouts:
+            try:
+                complaints = self._call(arguments, layout)
+            except (tile_abi.CallError, Failure) as error:
+                complaints = [str(error).rstrip()]
+            if complaints:
+                raise Failure("\n".join([f"{layout} {self._describe(arguments)}", *complaints]))
+
+    def refused(self, *arguments):
+        """The call must fail its checks."""
+        try:
+            self._call(arguments, "padded")
+        except tile_abi.CallError as error:
+            if error.status == tile_abi.ERROR_ARGUMENT:
+                return
+        raise Failure(f"{self._describe(arguments)} was not refused")
+
+    def _call(self, arguments, layout):
+        self.calls += 1
+        passed, tensors = [], []
+        for (name, type), value in zip(self._parameters.items(), arguments, strict=True):
+            value, its_layout = _unwrap(value, layout)
+            if isinstance(value, np.ndarray | Output):
+                storage = _store(value, type, its_layout)
+                tensors.append((name, value, storage))
+                passed.append(self._upload(storage))
+            else:
+                passed.append(value if value is None else _scalar(type, value))
+
+        size = self._function.workspace_bytes(passed)
+        workspace = aligned_copy(np.full(size + GUARD, INPUT_POISON, np.uint8))
+        try:
+            self._function(passed, self._upload_part(workspace, size), size)
+        finally:
+            self._memory.finish()
+
+        complaints = []
+        if (workspace[size:] != INPUT_POISON).any():
+            complaints.append("written past the end of the workspace")
+        for name, value, storage in tensors:
+            written = isinstance(value, Output)
+            if (strays := storage.stray_writes(written)).size:
+                complaints.append(f"{name}: {strays.size} stray writes, at offsets {strays[:4]}")
+            if written:
+                complaints += [f"{name}: {line}" for line in value.complaints(storage.read())]
+        return complaints
+
+    def _upload_part(self, data, used):
+        # A sanitizer sees an overrun only if the allocation ends where the tensor does.
+        return self._memory.upload(data[: max(used, 1)] if self._sanitized else data)
+
+    def _upload(self, storage):
+        address = self._upload_part(storage.bytes, storage.end_byte) + storage.first_byte
+        device = self._memory.device
+        return tile_abi.tensor(address, device, storage.type, storage.shape, storage.strides)
+
+    def _describe(self, arguments):
+        values = (_unwrap(value, None)[0] for value in arguments)
+        return ", ".join(
+            f"{name}{list(value.shape)}" if hasattr(value, "shape") else f"{name}={value}"
+            for name, value in zip(self._parameters, values, strict=True)
+        )
+
+
+def _unwrap(value, layout):
+    return (value.value, value.layout) if isinstance(value, LaidOut) else (value, layout)
+
+
+def _store(value, type, layout):
+    if isinstance(value, np.ndarray):
+        return Storage(value, layout, INPUT_POISON)
+    if value.initial is not None:
+        return Storage(value.initial, layout, OUTPUT_POISON)
+    dtype = DTYPES[value.type or type]
+    garbage = np.full(dtype.itemsize, OUTPUT_POISON, np.uint8).view(dtype).reshape(())
+    return Storage(np.broadcast_to(garbage, value.shape), layout, OUTPUT_POISON)
+
+
+def _scalar(type, value):
+    if type[0] in "iu":  # C widens a narrow integer argument, and ctypes does not
+        return (ctypes.c_int64 if type[0] == "i" else ctypes.c_uint64)(value)
+    return {"bool": ctypes.c_int, "f32": ctypes.c_float, "f64": ctypes.c_double}[type](value)

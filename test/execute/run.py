@@ -1,0 +1,14 @@
+"""The executed tests' command line; see `--help` and docs/testing.md."""
+
+import os
+import sys
+from pathlib import Path
+
+if __name__ == "__main__":
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # the workers fill the cores
+    sys.path.append(str(Path(__file__).resolve().parents[2] / "runtime/python"))
+    sys.stdout.reconfigure(line_buffering=True)
+
+    from harness.main import main
+
+    sys.exit(main())

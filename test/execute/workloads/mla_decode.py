@@ -1,0 +1,100 @@
+# RUN: %execute %s
+"""Latent attention in kernels/, with the yardstick's inputs and gate."""
+
+import itertools
+
+import numpy as np
+
+from harness.cases import kernel_case
+from harness.data import convert, normal, rng, wide
+from harness.expect import gated
+
+HEADS, KEY_DIM, VALUE_DIM = 16, 576, 512
+FLAT, PEAKED = 1.0, 6.0  # the scores' standard deviation
+
+
+def quantise(values):
+    """To e4m3 with one scale, which is returned as a vector."""
+    values = np.float32(values)
+    scale = abs(values).max() / np.float32(448)
+    return convert(values / scale, "f8e4m3"), np.float32([scale])
+
+
+def offsets(lengths):
+    return np.int32([0, *itertools.accumulate(lengths)])
+
+
+def make_inputs(queries, tokens, spread):
+    q = convert(spread * normal("f64", queries, HEADS, KEY_DIM), "bf16")
+    return q, *quantise(normal("f32", max(tokens, 1), KEY_DIM))
+
+
+def attend(q, cache, query_offsets, cache_offsets):
+    out = np.zeros((len(q), HEADS, VALUE_DIM))
+    for b in range(len(query_offsets) - 1):
+        rows, keys = slice(*query_offsets[b : b + 2]), cache[slice(*cache_offsets[b : b + 2])]
+        if len(keys):
+            scores = q[rows] @ keys.T / KEY_DIM**0.5
+            weights = np.exp(scores - scores.max(-1, keepdims=True))
+            out[rows] = weights @ keys[:, :VALUE_DIM] / weights.sum(-1, keepdims=True)
+    return gated(out, 6e-3, 2, 1e-1)
+
+
+def check(run, lengths, spread, prepare_q=wide):
+    q, kv, kv_scale = make_inputs(len(lengths), sum(lengths), spread)
+    kv_indptr = offsets(lengths)
+    expected = attend(prepare_q(q), wide(kv) * kv_scale, range(len(q) + 1), kv_indptr)
+    run(q, kv, kv_scale, kv_indptr, expected, layouts=["dense"])
+
+
+def check_paged(run, queries, lengths, spread):
+    q, kv, kv_scale = make_inputs(sum(queries), sum(lengths) + 9, spread)
+    kv_indices = np.int32(rng.integers(1, len(kv), sum(lengths)))
+    kv[np.setdiff1d(np.arange(len(kv)), kv_indices)] = np.nan
+    qo_indptr, kv_indptr = offsets(queries), offsets(lengths)
+    expected = attend(wide(q), wide(kv[kv_indices]) * kv_scale, qo_indptr, kv_indptr)
+    run(q, kv, kv_scale, qo_indptr, kv_indptr, kv_indices, expected, layouts=["dense"])
+
+
+def through_fp8(q):
+    codes, scale = quantise(q)
+    return wide(codes) * scale
+
+
+@kernel_case("mla_decode")
+def odd_lengths(run):
+    check(run, [0, 1, 65, 0], FLAT)
+    check(run, [333], PEAKED)
+    check(run, [0], FLAT)
+
+
+@kernel_case("mla_decode_paged")
+def paged(run):
+    check_paged(run, [1, 2, 0, 1, 1], [1, 65, 7, 0, 200], PEAKED)
+
+
+@kernel_case("mla_decode_fp8q")
+def quantised_queries(run):
+    check(run, [65, 0, 1, 200], PEAKED, through_fp8)
+
+
+RAGGED = [*(37 * i * i % 401 for i in range(150)), 3001]
+
+
+@kernel_case("mla_decode", large=True)
+def larger(run):
+    check(run, [1024] * 4, FLAT)
+    check(run, [8191], PEAKED)
+    check(run, RAGGED, PEAKED)
+
+
+@kernel_case("mla_decode_paged", large=True)
+def larger_paged(run):
+    check_paged(run, [1] * 4, [1024] * 4, FLAT)
+    check_paged(run, [i % 3 + 1 for i in range(len(RAGGED))], RAGGED, PEAKED)
+
+
+@kernel_case("mla_decode_fp8q", large=True)
+def larger_quantised_queries(run):
+    check(run, [1024] * 4, FLAT, through_fp8)
+    check(run, RAGGED, PEAKED, through_fp8)
