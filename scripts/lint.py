@@ -83,15 +83,22 @@ def with_headers(source: Path, folders: list[Path]) -> list[Path]:
     return found
 
 
+def distance(built: Path, source: Path) -> tuple[int, Path]:
+    """Sorts first what was built in the folder that mirrors the source's."""
+    mirror = BUILD / source.relative_to(ROOT)
+    return -len(os.path.commonpath([built, mirror])), built
+
+
 def tidy(source: Path) -> Check:
     flags = compile_flags(source)
     folders = [BUILD / "generated", *(Path(flag[2:]) for flag in flags if flag.startswith("-I"))]
-    # A test's C program may include a header that tilec wrote when the test ran.
-    for name in INCLUDE.findall(source.read_text()):
-        if not find_header(name, [source.parent, *folders]):
-            written = sorted((BUILD / "test").rglob(name))
-            folders += [header.parent for header in written[:1]]
-            flags += [f"-isystem{header.parent}" for header in written[:1]]
+    # A C program may include headers that tilec wrote, during the build or a test.
+    for path in with_headers(source, folders):
+        for name in INCLUDE.findall(path.read_text()):
+            if not find_header(name, [path.parent, *folders]):
+                for header in sorted(BUILD.rglob(name), key=lambda h: distance(h, source))[:1]:
+                    folders.append(header.parent)
+                    flags.append(f"-isystem{header.parent}")
     return Check(
         ["clang-tidy-22", "--quiet", str(source), "--", *flags],
         [ROOT / ".clang-tidy", *with_headers(source, folders)],

@@ -1,0 +1,40 @@
+# The target `bundle` writes build/bundle/, which runs on a GPU machine that has no compiler.
+# Its parts build alone too: bundle-sm_90a and bundle-sm_80 (the kernels), bundle-tests, bundle-demo.
+
+set(bundle ${PROJECT_BINARY_DIR}/bundle)
+set(targets sm_90a sm_80)
+set(copy ${CMAKE_COMMAND} -E copy_if_different)
+set(abi runtime/python/tile_abi.py)
+
+add_custom_target(bundle-files
+  COMMAND ${CMAKE_COMMAND} -E rm -rf ${bundle}/yardstick ${bundle}/kernels ${bundle}/test
+  COMMAND ${CMAKE_COMMAND} -E copy_directory bench/yardstick ${bundle}/yardstick
+  COMMAND ${CMAKE_COMMAND} -E copy_directory kernels ${bundle}/kernels
+  COMMAND ${CMAKE_COMMAND} -E copy_directory test/execute ${bundle}/test/execute
+  COMMAND ${copy} ${abi} bench/candidate.py bench/matmul.py ${bundle}
+  COMMAND ${copy} ${abi} ${bundle}/test/execute
+  COMMAND ${copy} bench/run.py ${bundle}/run
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+
+foreach(target IN LISTS targets)
+  set(libraries)
+  foreach(source IN LISTS TILE_KERNELS)
+    cmake_path(GET source STEM name)
+    set(library ${bundle}/objects/${target}/${name}.so)
+    tile_compile_kernel(${name} ${target} ${library})
+    list(APPEND libraries ${library})
+  endforeach()
+  add_custom_target(bundle-${target} DEPENDS bundle-files ${libraries})
+endforeach()
+
+# The test runner knows the cases, and recompiles only those that are out of date.
+list(JOIN targets , target_list)
+add_custom_target(bundle-tests
+  COMMAND ${TILE_PYTHON} ${PROJECT_SOURCE_DIR}/test/execute/run.py --build ${PROJECT_BINARY_DIR}
+          --compile --objects ${bundle}/objects --target ${target_list}
+  DEPENDS bundle-files tilec)
+
+add_custom_target(bundle-demo COMMAND ${copy} ${PROJECT_BINARY_DIR}/bin/demo ${bundle}
+  DEPENDS bundle-files demo)
+
+add_custom_target(bundle DEPENDS bundle-sm_90a bundle-sm_80 bundle-tests bundle-demo)

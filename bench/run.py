@@ -1,0 +1,104 @@
+#!/usr/bin/env python3
+"""Runs the bundle on a GPU machine.
+
+usage: run [all]
+       run tests [OPTION...]      every executed test; options as for test/execute/run.py
+       run sanitize [OPTION...]   the small cases under compute-sanitizer; the same options
+       run bench [OPTION...]      the yardstick, with its options; with none, matmul too
+       run matmul                 matmul against torch.matmul
+       run demo                   the C example
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+BUNDLE = Path(__file__).resolve().parent
+PYTHON = [sys.executable, "-u", "-B"]
+TESTS = [*PYTHON, f"{BUNDLE}/test/execute/run.py", "--objects", f"{BUNDLE}/objects"]
+PROCESSES = min(16, len(os.sched_getaffinity(0)))
+SANITIZER_SECONDS = 120
+SANITIZER_LINES = 40  # shown for each process that fails
+
+
+def succeeds(*command: str) -> bool:
+    return subprocess.run(command, cwd=BUNDLE, check=False).returncode == 0
+
+
+def tests(options: list[str]) -> bool:
+    return succeeds(*TESTS, "--large", f"-j{PROCESSES}", "--timeout=30", *options)
+
+
+def sanitize_with(tool: str, options: list[str]) -> bool:
+    sanitizer = shutil.which("compute-sanitizer") or "/usr/local/cuda/bin/compute-sanitizer"
+
+    def shard(index: int) -> subprocess.CompletedProcess[str]:
+        command = [
+            *("timeout", "--kill-after=5", str(SANITIZER_SECONDS)),
+            *(sanitizer, f"--tool={tool}", "--error-exitcode=1", "--print-limit=4"),
+            *("--show-backtrace=device", *TESTS, "--sanitized", "-j0", "-v"),
+            *(f"--shard={index}/{PROCESSES}", *options),
+        ]
+        return subprocess.run(
+            command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False
+        )
+
+    with ThreadPoolExecutor(PROCESSES) as pool:
+        results = list(pool.map(shard, range(PROCESSES)))
+    failures = [result for result in results if result.returncode]
+    for result in failures:
+        # A report belongs to the case that ends after it.
+        lines = result.stdout.splitlines()
+        shown = [
+            line
+            for before, line in zip(["ok", *lines], lines, strict=False)
+            if not (before.startswith("ok") and line.startswith("ok"))
+        ]
+        print(*shown[:SANITIZER_LINES], f"exit status {result.returncode}\n", sep="\n")
+    passed = sum(line.startswith("ok") for each in results for line in each.stdout.splitlines())
+    print(f"{tool}: {passed} right answers; {len(failures)} of {PROCESSES} processes failed")
+    return not failures
+
+
+def sanitize(options: list[str]) -> bool:
+    verdicts = [sanitize_with(tool, options) for tool in ("memcheck", "racecheck")]
+    return all(verdicts)
+
+
+def matmul(options: list[str]) -> bool:
+    return succeeds(*PYTHON, "matmul.py", *options)
+
+
+def bench(options: list[str]) -> bool:
+    passed = succeeds(*PYTHON, "-m", "yardstick", "--impl", "candidate.py", *options)
+    return passed if options else matmul([]) and passed
+
+
+def demo(options: list[str]) -> bool:
+    return succeeds(f"{BUNDLE}/demo", *options)
+
+
+COMMANDS: dict[str, Callable[[list[str]], bool]] = {
+    command.__name__: command for command in (tests, sanitize, bench, matmul, demo)
+}
+
+
+def main() -> int:
+    name, *options = sys.argv[1:] or ["all"]
+    if name not in COMMANDS and (name != "all" or options):
+        sys.exit(__doc__)
+    failed = []
+    for each in ["demo", "tests", "bench", "sanitize"] if name == "all" else [name]:
+        print(f"== {each}", flush=True)
+        if not COMMANDS[each](options):
+            failed.append(each)
+    print(f"== failed: {', '.join(failed)}" if failed else "== passed")
+    return 1 if failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
