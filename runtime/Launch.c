@@ -73,6 +73,9 @@ static tile_status try_version(struct tile_rt_frame *frame, const struct tile_rt
   for (int64_t i = 0; i < version->requirement_count; ++i)
     if (!meets(&version->requirements[i], words))
       return TILE_RT_MISMATCH;
+  for (int64_t i = 0; i < version->multiple_count; ++i)
+    if (words[version->multiples[i].word] & (version->multiples[i].factor - 1))
+      return TILE_RT_MISMATCH;
 
   struct encoded_map maps[version->map_count + 1];
   void *parameters[kernel->word_count + version->map_count];
@@ -111,7 +114,8 @@ tile_status tile_rt_launch(struct tile_rt_frame *frame, const struct tile_rt_ker
 
   const struct tile_rt_image *image = frame->image;
   const struct tile_rt_version *version = image->versions + image->kernel_starts[kernel->index];
-  const struct tile_rt_version *last = image->versions + image->kernel_starts[kernel->index + 1] - 1;
+  const struct tile_rt_version *last =
+      image->versions + image->kernel_starts[kernel->index + 1] - 1;
   // The last version takes any tensors, so this is the only way for none to fit.
   if (last->shared_bytes > frame->properties.shared_bytes)
     return tile_rt_fail(frame, TILE_ERROR_DEVICE,

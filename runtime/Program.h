@@ -44,6 +44,12 @@ struct tile_rt_requirement {
   int64_t alignment;
 };
 
+/// See `MultipleRequirement` in lowering/gpu/DeviceCode.h.
+struct tile_rt_multiple {
+  int64_t word;
+  int64_t factor;
+};
+
 /// See `TensorMap` in lowering/gpu/DeviceCode.h.
 struct tile_rt_map {
   struct tile_rt_view view;
@@ -60,6 +66,8 @@ struct tile_rt_version {
   int64_t overlaps_launch;
   int64_t requirement_count;
   const struct tile_rt_requirement *requirements;
+  int64_t multiple_count;
+  const struct tile_rt_multiple *multiples;
   int64_t map_count;
   const struct tile_rt_map *maps;
 };

@@ -1,6 +1,7 @@
 tile_tool(tile-opt tile-opt.cpp
   TileCpu
   TileDialect
+  TileGpu
   TileHost
 )
 

@@ -3,6 +3,7 @@
 #include "dialects/tile/Program.h"
 #include "dialects/tile/Tile.h"
 #include "lowering/cpu/CpuCode.h"
+#include "lowering/gpu/DeviceCode.h"
 #include "lowering/host/Passes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -21,6 +22,8 @@ int main(int argc, char **argv) {
   mlir::registerPass([] { return mlir::createCSEPass(); });
   tile::registerCpuDialects(registry);
   tile::registerCpuPasses();
+  tile::registerGpuDialects(registry);
+  tile::registerGpuPasses();
   tile::registerHostPasses();
   tile::registerTilePasses();
 

@@ -32,6 +32,14 @@ struct RowRequirement {
   unsigned alignment;
 };
 
+/// A version needs a size of this view, or this integer if `axis` is -1, to be a multiple of
+/// `factor`, which is a power of two.
+struct MultipleRequirement {
+  unsigned argument;
+  int axis;
+  unsigned factor;
+};
+
 /// A tiled tensor map that the host encodes for each launch, with no interleave and zero fill.
 /// Elements are unsigned integers of the view's width; four-bit types count in bytes. A version
 /// whose maps cannot be encoded (an empty view, a size from 2^31, a stride that is not positive
@@ -50,6 +58,7 @@ struct KernelVersion {
   /// The kernel waits for earlier ones itself, so its launch may overlap their end.
   bool overlapsLaunch = false;
   llvm::SmallVector<RowRequirement> requirements;
+  llvm::SmallVector<MultipleRequirement> multiples;
   llvm::SmallVector<TensorMap> tensorMaps;
 };
 

@@ -24,8 +24,9 @@ public:
   void write(ArrayRef<Image> images) {
     for (auto [index, kernel] : enumerate(signatures.kernels))
       define(kernelTableSymbol(kernel.name), kernelRecord(kernel, index));
-    Constant *imageRecords = array(images, [&](const Image &image) { return imageRecord(image); },
-                                   /*isMutable=*/true);
+    Constant *imageRecords = array(
+        images, [&](const Image &image) { return imageRecord(image); },
+        /*isMutable=*/true);
     Constant *program = define(programSymbol, record<tile_rt_program>(images.size(), imageRecords));
     for (const Export &entry : signatures.exports) {
       Constant *variants =
@@ -139,16 +140,21 @@ private:
       return record<tile_rt_requirement>(viewRecord(kernel, row.argument), row.unitAxis,
                                          row.alignment);
     });
+    Constant *multiples = array(version.multiples, [&](const MultipleRequirement &multiple) {
+      // A view's sizes follow its pointer.
+      return record<tile_rt_multiple>(wordOf(kernel, multiple.argument) + 1 + multiple.axis,
+                                      multiple.factor);
+    });
     Constant *maps = array(version.tensorMaps, [&](const TensorMap &map) {
       Constant *axes = numbers(map.axes);
       return record<tile_rt_map>(viewRecord(kernel, map.argument), axes, numbers(map.box),
                                  map.swizzleBytes);
     });
     Constant *handle = isLinked ? module.getFunction(version.symbol) : null();
-    return record<tile_rt_version>(handle, text(version.symbol), version.threads,
-                                   version.sharedBytes, version.overlapsLaunch,
-                                   version.requirements.size(), requirements,
-                                   version.tensorMaps.size(), maps);
+    return record<tile_rt_version>(
+        handle, text(version.symbol), version.threads, version.sharedBytes, version.overlapsLaunch,
+        version.requirements.size(), requirements, version.multiples.size(), multiples,
+        version.tensorMaps.size(), maps);
   }
 
   Constant *imageRecord(const Image &image) {

@@ -1,0 +1,78 @@
+//===- Kernel.cpp - A kernel on its way down, and its plan ----------------===//
+
+#include "lowering/gpu/Kernel.h"
+
+#include "dialects/tile/Attributes.h"
+
+#include "mlir/IR/Iterators.h"
+#include "mlir/IR/Matchers.h"
+
+using namespace mlir;
+using namespace tile;
+
+void Kernel::explain(Operation *op, const Twine &text) {
+  remarks.push_back({op->getLoc(), text.str()});
+}
+
+int Kernel::warpBits() const {
+  return llvm::countr_zero(static_cast<uint64_t>(integerAttribute(function, plan::warps, 4)));
+}
+
+int64_t Kernel::residentBlocks() const {
+  constexpr int64_t fewestRegisters = 32, mostBlocks = 32;
+  return std::clamp<int64_t>(
+      hint(function, "blocks").value_or(1), 1,
+      std::min(mostBlocks, target.registersPerProcessor / threads() / fewestRegisters));
+}
+
+int64_t Kernel::registerBudget() const {
+  return std::min(target.registersPerThread,
+                  target.registersPerProcessor / threads() / residentBlocks());
+}
+
+int64_t Kernel::registersFor(RankedTensorType type) const {
+  return llvm::divideCeilSigned(type.getNumElements() * bitsOf(type), 32 * threads());
+}
+
+int64_t tile::integerAttribute(Operation *op, StringRef name, int64_t fallback) {
+  auto value = op->getAttrOfType<IntegerAttr>(name);
+  return value ? value.getInt() : fallback;
+}
+
+void tile::setIntegerAttribute(Operation *op, StringRef name, int64_t value) {
+  op->setAttr(name, Builder(op).getI64IntegerAttr(value));
+}
+
+std::optional<int64_t> tile::hint(Operation *op, StringRef name) {
+  if (auto hints = op->getAttrOfType<DictionaryAttr>(attr::hints))
+    if (auto value = hints.getAs<IntegerAttr>(name))
+      return value.getInt();
+  return std::nullopt;
+}
+
+bool tile::isWritten(Value view) {
+  return llvm::any_of(view.getUsers(), llvm::IsaPred<StoreOp, AtomicOp, lower::CopyOutOp>);
+}
+
+bool tile::isZero(Value tile) {
+  if (isa_and_present<SplatOp, PermuteOp, lower::PadOp>(tile.getDefiningOp()))
+    return isZero(tile.getDefiningOp()->getOperand(0));
+  return matchPattern(tile, m_Zero()) || matchPattern(tile, m_PosZeroFloat());
+}
+
+Operation *tile::firstUser(Value value, Block *block) {
+  Operation *first = nullptr;
+  for (Operation *user : value.getUsers()) {
+    Operation *holder = block->findAncestorOpInBlock(*user);
+    if (holder && (!first || holder->isBeforeInBlock(first)))
+      first = holder;
+  }
+  return first;
+}
+
+void tile::eraseDeadOps(Operation *root) {
+  root->walk<WalkOrder::PostOrder, ReverseIterator>([&](Operation *op) {
+    if (op != root && isOpTriviallyDead(op))
+      op->erase();
+  });
+}

@@ -1,0 +1,88 @@
+//===- Kernel.h - A kernel on its way down, and its plan ------------------===//
+
+#ifndef LOWERING_GPU_KERNEL_H
+#define LOWERING_GPU_KERNEL_H
+
+#include "dialects/lower/Lower.h"
+#include "lowering/gpu/Target.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+namespace tile {
+
+/// The plan lives in attributes, so that every stage prints and parses.
+namespace plan {
+/// Unit on a kernel: it may assume aligned rows. The emitter records what it relied on.
+inline constexpr llvm::StringLiteral fast = "plan.fast";
+/// Integer on a kernel: how many times its plan has not fitted in shared memory.
+inline constexpr llvm::StringLiteral retreats = "plan.retreats";
+/// Integer on a kernel.
+inline constexpr llvm::StringLiteral warps = "plan.warps";
+/// Integer on a kernel, once memory is allocated.
+inline constexpr llvm::StringLiteral sharedBytes = "plan.shared_bytes";
+/// Unit on a dot: it runs on the asynchronous MMA unit.
+inline constexpr llvm::StringLiteral async = "plan.async";
+/// String on a load or store that goes through shared memory: `bulk` or `threads`.
+inline constexpr llvm::StringLiteral copy = "plan.copy";
+inline constexpr llvm::StringLiteral bulk = "bulk";
+inline constexpr llvm::StringLiteral threads = "threads";
+/// Unit on a load that runs ahead of its loop, through a ring if it is copied.
+inline constexpr llvm::StringLiteral ahead = "plan.ahead";
+/// Integer on a loop: the slots of its ring.
+inline constexpr llvm::StringLiteral depth = "plan.depth";
+} // namespace plan
+
+struct Remark {
+  mlir::Location loc;
+  std::string text;
+};
+
+struct Kernel {
+  mlir::func::FuncOp function;
+  const Target &target;
+  /// What `--explain` prints, if this attempt at a plan is the one that fits.
+  llvm::SmallVector<Remark> remarks = {};
+
+  void explain(mlir::Operation *op, const llvm::Twine &text);
+
+  bool isFast() const { return function->hasAttr(plan::fast); }
+  int warpBits() const;
+  int threadBits() const { return target.laneBits + warpBits(); }
+  int64_t threads() const { return int64_t{1} << threadBits(); }
+  /// How many blocks should fit on a processor at once: the `blocks` hint, within reason.
+  int64_t residentBlocks() const;
+  /// The registers that this leaves each thread.
+  int64_t registerBudget() const;
+  /// The 32-bit registers per thread that `type` fills when it is spread evenly.
+  int64_t registersFor(mlir::RankedTensorType type) const;
+};
+
+/// The integer attribute `name` of `op`, or `fallback`.
+int64_t integerAttribute(mlir::Operation *op, llvm::StringRef name, int64_t fallback = 0);
+void setIntegerAttribute(mlir::Operation *op, llvm::StringRef name, int64_t value);
+
+/// A schedule hint of a kernel or loop.
+std::optional<int64_t> hint(mlir::Operation *op, llvm::StringRef name);
+
+/// Whether the kernel stores to this view, or updates it atomically.
+bool isWritten(mlir::Value view);
+
+/// Whether a tile is known to hold nothing but zero bits.
+bool isZero(mlir::Value tile);
+
+/// The earliest op of `block` that uses `value` or holds a use of it; null if there is none.
+mlir::Operation *firstUser(mlir::Value value, mlir::Block *block);
+
+/// Erases ops without effects whose results are unused.
+void eraseDeadOps(mlir::Operation *root);
+
+template <typename Op>
+llvm::SmallVector<Op> collect(mlir::Operation *root) {
+  llvm::SmallVector<Op> ops;
+  root->walk([&](Op op) { ops.push_back(op); });
+  return ops;
+}
+
+} // namespace tile
+
+#endif

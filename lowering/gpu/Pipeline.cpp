@@ -1,0 +1,268 @@
+//===- Pipeline.cpp - Take kernels through the GPU stages -----------------===//
+//
+// Each kernel is compiled as a fast version, which may assume aligned rows, and
+// again as a general one if the fast one did assume anything. A plan whose
+// buffers do not fit in shared memory retreats, and the stages run again.
+//
+//===----------------------------------------------------------------------===//
+
+#include "dialects/tile/Attributes.h"
+#include "lowering/gpu/Stages.h"
+#include "lowering/gpu/WideAccess.h"
+#include "lowering/gpu/threads/ThreadEmitter.h"
+#include "lowering/nvvm/Backend.h"
+#include "lowering/nvvm/NvvmMachine.h"
+#include "lowering/scalar/ToLLVM.h"
+
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Pass/Pass.h"
+
+using namespace mlir;
+using namespace tile;
+
+namespace {
+
+struct Step {
+  StringLiteral stage;
+  StringLiteral pass;
+  StringLiteral summary;
+  LogicalResult (*run)(Kernel &);
+};
+
+constexpr Step steps[] = {
+    {"plan", "tile-choose-warps", "Size the block", chooseWarps},
+    {"plan", "tile-decompose-dots", "Reduce dots to what the target multiplies", decomposeDots},
+    {"plan", "tile-defer-reductions", "Sum across threads after the loop", deferReductions},
+    {"plan", "tile-plan-copies", "Decide how each access travels", planCopies},
+    {"schedule", "tile-build-rings", "Turn copied loads into rings", buildRings},
+    {"schedule", "tile-prefetch-loads", "Load into registers one trip early", prefetchLoads},
+    {"schedule", "tile-issue-async-dots", "Start dots early and await them late", issueAsyncDots},
+    {"schedule", "tile-stage-stores", "Hand stores to the bulk engine", stageStores},
+    {"layouts", "tile-assign-layouts", "Give every tile a layout", assignLayouts},
+    {"memory", "tile-allocate-shared", "Place buffers in shared memory", allocateShared},
+    {"memory", "tile-place-barriers", "Order the threads' accesses", placeBarriers},
+};
+
+constexpr StringLiteral stageNames[] = {"plan", "schedule", "layouts", "memory", "nvvm"};
+
+LogicalResult runSteps(Kernel &kernel, StringRef lastStage) {
+  bool isLast = false;
+  for (const Step &step : steps) {
+    if (isLast && step.stage != lastStage)
+      break;
+    isLast = step.stage == lastStage;
+    if (failed(step.run(kernel)))
+      return failure();
+  }
+  return success();
+}
+
+std::string describeRequirements(const KernelVersion &version, func::FuncOp source) {
+  auto nameOf = [&](unsigned argument) {
+    unsigned index = argument + integerAttribute(source, attr::kernel);
+    auto name = source.getArgAttrOfType<StringAttr>(index, attr::name);
+    return name ? "'" + name.str() + "'" : "launch argument " + std::to_string(argument);
+  };
+  SmallVector<std::string> parts;
+  for (const RowRequirement &rows : version.requirements)
+    parts.push_back(llvm::formatv("{0} has stride 1 along axis {1} and rows aligned to {2} bytes",
+                                  nameOf(rows.argument), rows.unitAxis, rows.alignment));
+  for (const MultipleRequirement &multiple : version.multiples)
+    parts.push_back(
+        llvm::formatv("{0}{1} is a multiple of {2}",
+                      multiple.axis < 0 ? "" : llvm::formatv("size {0} of ", multiple.axis).str(),
+                      nameOf(multiple.argument), multiple.factor));
+  return llvm::join(parts, "; ");
+}
+
+class KernelCompiler {
+public:
+  KernelCompiler(func::FuncOp source, const Target &target, const GpuOptions &options)
+      : source(source), target(target), options(options) {}
+
+  /// Replaces the kernel with its versions. They are described only from the last stage on.
+  FailureOr<SmallVector<KernelVersion, 2>> run(StringRef lastStage) {
+    SmallVector<KernelVersion, 2> versions;
+    for (bool isFast : {true, false}) {
+      std::optional<Kernel> kernel = findFittingPlan(isFast);
+      if (!kernel)
+        return failure();
+      if (lastStage != std::end(stageNames)[-1]) {
+        int64_t retreats = integerAttribute(kernel->function, plan::retreats);
+        report(*kernel, isFast);
+        kernel->function.erase();
+        Kernel partial = startVersion(isFast, retreats);
+        if (failed(runSteps(partial, lastStage)))
+          return failure();
+        continue;
+      }
+      report(*kernel, isFast);
+      ImplicitLocOpBuilder builder(source.getLoc(), source.getContext());
+      versions.push_back(ThreadEmitter(*kernel, builder, *createNvvmMachine(builder)).run());
+      if (versions.back().requirements.empty())
+        break;
+      if (options.explain)
+        emitRemark(source.getLoc())
+            << target.name << ": a call takes the slower, general version unless "
+            << describeRequirements(versions.back(), source);
+    }
+    source.erase();
+    return versions;
+  }
+
+private:
+  Kernel startVersion(bool isFast, int64_t retreats) {
+    OpBuilder builder(source);
+    auto function = cast<func::FuncOp>(builder.clone(*source));
+    function.setName((source.getName() + (isFast ? "_fast" : "_general")).str());
+    if (isFast)
+      function->setAttr(plan::fast, builder.getUnitAttr());
+    setIntegerAttribute(function, plan::retreats, retreats);
+    return {function, target};
+  }
+
+  /// First tries to leave room for the blocks that the kernel asks to have resident.
+  std::optional<Kernel> findFittingPlan(bool isFast) {
+    int64_t least = std::numeric_limits<int64_t>::max();
+    for (bool sharesProcessor : {true, false})
+      for (int64_t retreats = 0; retreats <= (sharesProcessor ? lastRetreat - 1 : lastRetreat);
+           ++retreats) {
+        Kernel kernel = startVersion(isFast, retreats);
+        if (failed(runSteps(kernel, "memory")))
+          return std::nullopt;
+        int64_t blocks = sharesProcessor ? kernel.residentBlocks() : 1;
+        int64_t bytes = integerAttribute(kernel.function, plan::sharedBytes);
+        if (bytes <= std::min(target.sharedPerBlock,
+                              target.sharedPerProcessor / blocks - target.sharedReserved))
+          return kernel;
+        least = std::min(least, bytes);
+        kernel.function.erase();
+      }
+    emitError(source.getLoc()) << "the tiles of this launch are too large for " << target.name
+                               << ": they need " << least
+                               << " bytes of shared memory, and a block has "
+                               << target.sharedPerBlock;
+    return std::nullopt;
+  }
+
+  void report(const Kernel &kernel, bool isFast) {
+    if (!options.explain || !isFast)
+      return;
+    emitRemark(source.getLoc()) << target.name << ": " << source.getName() << " has "
+                                << (1 << kernel.warpBits()) << " warps and "
+                                << integerAttribute(kernel.function, plan::sharedBytes)
+                                << " bytes of shared memory";
+    for (const Remark &remark : kernel.remarks)
+      emitRemark(remark.loc) << target.name << ": " << remark.text;
+  }
+
+  func::FuncOp source;
+  const Target &target;
+  const GpuOptions &options;
+};
+
+const Target *findTargetOrComplain(Operation *op, StringRef name) {
+  const Target *target = findTarget(name);
+  if (!target)
+    emitError(op->getLoc()) << "unknown GPU target '" << name << "'; the known ones are "
+                            << llvm::join(gpuTargetNames(), ", ");
+  return target;
+}
+
+FailureOr<DeviceCode> lowerKernels(ModuleOp module, const GpuOptions &options,
+                                   StringRef lastStage) {
+  const Target *target = findTargetOrComplain(module, options.target);
+  if (!target)
+    return failure();
+  module.getContext()->loadDialect<lower::LowerDialect, LLVM::LLVMDialect, NVVM::NVVMDialect>();
+  DeviceCode code;
+  for (func::FuncOp function : llvm::to_vector(module.getOps<func::FuncOp>())) {
+    if (!function->hasAttr(attr::kernel)) {
+      function.erase();
+      continue;
+    }
+    StringRef name = function.getName();
+    auto versions = KernelCompiler(function, *target, options).run(lastStage);
+    if (failed(versions))
+      return failure();
+    code.kernels[name] = *versions;
+  }
+  return code;
+}
+
+/// One step on every kernel of a module, for tile-opt.
+class StepPass : public PassWrapper<StepPass, OperationPass<ModuleOp>> {
+public:
+  explicit StepPass(const Step &step) : step(step) {}
+  StepPass(const StepPass &other) : PassWrapper(other), step(other.step) {}
+
+  StringRef getArgument() const override { return step.pass; }
+  StringRef getDescription() const override { return step.summary; }
+  void getDependentDialects(DialectRegistry &registry) const override {
+    registerGpuDialects(registry);
+  }
+
+  void runOnOperation() override {
+    const Target *target = findTargetOrComplain(getOperation(), targetName);
+    if (!target)
+      return signalPassFailure();
+    for (func::FuncOp function : llvm::to_vector(getOperation().getOps<func::FuncOp>()))
+      if (Kernel kernel{function, *target};
+          function->hasAttr(attr::kernel) && failed(step.run(kernel)))
+        return signalPassFailure();
+  }
+
+private:
+  const Step &step;
+  Option<std::string> targetName{*this, "target", llvm::cl::init("sm_90a")};
+};
+
+LogicalResult lowerToThreads(Kernel &kernel) {
+  ImplicitLocOpBuilder builder(kernel.function.getLoc(), kernel.function.getContext());
+  ThreadEmitter(kernel, builder, *createNvvmMachine(builder)).run();
+  return success();
+}
+
+} // namespace
+
+SmallVector<StringRef> tile::gpuTargetNames() {
+  return llvm::map_to_vector(allTargets(),
+                             [](const Target &target) -> StringRef { return target.name; });
+}
+
+ArrayRef<StringLiteral> tile::gpuStageNames() { return stageNames; }
+
+LogicalResult tile::lowerGpuKernels(ModuleOp module, const GpuOptions &options,
+                                    StringRef lastStage) {
+  return lowerKernels(module, options, lastStage);
+}
+
+FailureOr<DeviceCode> tile::compileGpuKernels(ModuleOp module, const GpuOptions &options,
+                                              llvm::LLVMContext &context) {
+  OwningOpRef<ModuleOp> lowered = module.clone();
+  FailureOr<DeviceCode> code = lowerKernels(*lowered, options, gpuStageNames().back());
+  if (failed(code))
+    return failure();
+  code->module = translateNvvm(*lowered, *findTarget(options.target), options.lineInfo, context);
+  if (!code->module)
+    return failure();
+  return code;
+}
+
+FailureOr<std::string> tile::emitGpuAssembly(const DeviceCode &code, const GpuOptions &options) {
+  return emitPtx(*code.module, *findTarget(options.target));
+}
+
+void tile::registerGpuDialects(DialectRegistry &registry) {
+  registry.insert<TileDialect, lower::LowerDialect>();
+  registerScalarDialects(registry);
+  registerNvvmDialects(registry);
+}
+
+void tile::registerGpuPasses() {
+  static constexpr Step last = {"nvvm", "tile-lower-to-threads", "Lower to one thread's code",
+                                lowerToThreads};
+  for (const Step &step : steps)
+    registerPass([&step] { return std::make_unique<StepPass>(step); });
+  registerPass([] { return std::make_unique<StepPass>(last); });
+}

@@ -1,0 +1,38 @@
+//===- Stages.h - The steps from a kernel on tiles to one on threads ------===//
+//
+// In pipeline order. Each step is described at the top of its own file.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef LOWERING_GPU_STAGES_H
+#define LOWERING_GPU_STAGES_H
+
+#include "lowering/gpu/Kernel.h"
+
+namespace tile {
+
+// plan/
+mlir::LogicalResult chooseWarps(Kernel &kernel);
+mlir::LogicalResult decomposeDots(Kernel &kernel);
+mlir::LogicalResult deferReductions(Kernel &kernel);
+mlir::LogicalResult planCopies(Kernel &kernel);
+
+// schedule/
+mlir::LogicalResult buildRings(Kernel &kernel);
+mlir::LogicalResult prefetchLoads(Kernel &kernel);
+mlir::LogicalResult issueAsyncDots(Kernel &kernel);
+mlir::LogicalResult stageStores(Kernel &kernel);
+
+// layouts/
+mlir::LogicalResult assignLayouts(Kernel &kernel);
+
+// memory/
+mlir::LogicalResult allocateShared(Kernel &kernel);
+mlir::LogicalResult placeBarriers(Kernel &kernel);
+
+/// After this many retreats a plan has nothing left to give up.
+inline constexpr int64_t lastRetreat = 8;
+
+} // namespace tile
+
+#endif

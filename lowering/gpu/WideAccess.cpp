@@ -1,0 +1,113 @@
+//===- WideAccess.cpp - How wide the pieces of an access can be -----------===//
+
+#include "lowering/gpu/WideAccess.h"
+
+#include "dialects/tile/Attributes.h"
+#include "dialects/tile/Facts.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
+#include <numeric>
+
+using namespace mlir;
+using namespace tile;
+
+static Attribute argumentAttribute(Value view, StringRef name) {
+  auto argument = cast<BlockArgument>(view);
+  return cast<func::FuncOp>(argument.getOwner()->getParentOp())
+      .getArgAttr(argument.getArgNumber(), name);
+}
+
+int tile::unitAxis(Value view) {
+  if (auto axis = dyn_cast_if_present<IntegerAttr>(argumentAttribute(view, attr::unitAxis)))
+    return static_cast<int>(axis.getInt());
+  return static_cast<int>(cast<ViewType>(view.getType()).getRank()) - 1;
+}
+
+static bool isUniformAlong(Value tile, int axis) {
+  Operation *op = tile.getDefiningOp();
+  if (!isTile(tile) || shapeOf(tile)[axis] == 1 || isa_and_present<SplatOp, arith::ConstantOp>(op))
+    return true;
+  return op && (isa<BroadcastOp>(op) || op->hasTrait<OpTrait::Elementwise>()) &&
+         llvm::all_of(op->getOperands(), [&](Value part) { return isUniformAlong(part, axis); });
+}
+
+/// Whether the host knows `value` before the launch.
+static bool isLaunchValue(Value value) {
+  if (auto argument = dyn_cast<BlockArgument>(value)) {
+    Operation *owner = argument.getOwner()->getParentOp();
+    return isa<func::FuncOp>(owner) &&
+           argument.getArgNumber() >= integerAttribute(owner, attr::kernel);
+  }
+  return isa<DimOp>(value.getDefiningOp());
+}
+
+/// A divisor of `most` that divides `end`, given that it divides the values added to `assumed`.
+static int64_t endMultiple(Value end, int64_t most, SmallVectorImpl<Value> &assumed) {
+  int64_t known = std::gcd(knownMultiple(end), most);
+  if (known == most)
+    return most;
+  if (isLaunchValue(end)) {
+    assumed.push_back(end);
+    return most;
+  }
+  Operation *op = end.getDefiningOp();
+  if (auto assumption = dyn_cast_if_present<AssumeMultipleOp>(op))
+    return std::max(known, endMultiple(assumption.getSource(), most, assumed));
+  if (auto extent = dyn_cast_if_present<ExtentOp>(op)) {
+    most = std::gcd(std::gcd(most, knownMultiple(extent.getBegin())),
+                    static_cast<int64_t>(extent.getSize()));
+    return endMultiple(extent.getEnd(), most, assumed);
+  }
+  if (isa_and_present<arith::MinSIOp, arith::MaxSIOp>(op))
+    return endMultiple(op->getOperand(1), endMultiple(op->getOperand(0), most, assumed), assumed);
+  return known;
+}
+
+WideAccess::WideAccess(const Kernel &kernel, AccessOp access) {
+  ViewType view = access.getView().getType();
+  int unit = unitAxis(access.getView());
+  if (unit < 0 || access.getAxes()[unit] < 0) {
+    limit = "no axis of the tile runs along the tensor's unit-stride axis";
+    return;
+  }
+  inner = static_cast<int>(access.getAxes()[unit]);
+  RankedTensorType tile = accessedTile(access);
+  if (!kernel.isFast() || bitsOf(tile) == 1 || isa<AtomicOp>(access))
+    return;
+  if (!llvm::all_of(access.getIndices(),
+                    [&](Value index) { return isUniformAlong(index, inner); })) {
+    limit = "a gathered index varies along the row";
+    return;
+  }
+
+  auto narrow = [&](int64_t &width, int64_t multiple, StringRef reason) {
+    if (multiple % width != 0)
+      limit = reason;
+    width = std::gcd(width, multiple);
+  };
+  start = widestBits / bitsOf(tile);
+  int64_t length = view.getShape()[unit];
+  bool isScratch = argumentAttribute(access.getView(), attr::scratch) != nullptr;
+  constexpr StringLiteral oddRows = "the tensor's rows are not a multiple of 16 bytes";
+  if (ShapedType::isStatic(length) && !isScratch)
+    narrow(start, length, oddRows);
+  narrow(start, tile.getDimSize(inner), "the tile's rows are not a multiple of 16 bytes");
+  narrow(start, knownMultiple(access.getIndices()[unit]),
+         "the tile may not start on a multiple of 16 bytes");
+  whole = start;
+  if (ShapedType::isStatic(length))
+    narrow(whole, length, oddRows);
+  narrow(whole, endMultiple(access.getExtents()[inner], whole, ends),
+         "the tile may not end on a multiple of 16 bytes");
+}
+
+Layout tile::chunkLayout(const Kernel &kernel, AccessOp access) {
+  RankedTensorType tile = accessedTile(access);
+  int laneBits = kernel.target.laneBits, inner = WideAccess(kernel, access).inner;
+  int64_t width = widestBits / bitsOf(tile);
+  // Lanes stay on a row as far as they divide it evenly.
+  int alongRow = llvm::countr_zero(static_cast<uint64_t>(tile.getDimSize(inner) / width));
+  return blockedLayout(tile.getShape(), {inner, width, std::clamp(alongRow, 1, laneBits)}, laneBits,
+                       kernel.warpBits());
+}

@@ -1,0 +1,204 @@
+//===- PlaceBarriers.cpp - Order the threads' accesses to memory ----------===//
+//
+// Walks the kernel with the set of accesses made since the last barrier, and
+// puts a barrier before an op that conflicts with one of them. The places are
+// ranges of shared memory, and the tensors that the kernel writes, because a
+// trip sees its own stores.
+//
+// Asynchronous work is checked where it starts and recorded where it is known
+// to have ended, so only a barrier after its wait clears it. A ring's buffer is
+// one place, which is what puts a barrier before each refill.
+//
+// Expects:  memory is allocated.
+// Ensures:  also a fence after each write to memory that the bulk engine or the
+//           asynchronous MMA unit ever touches.
+//
+//===----------------------------------------------------------------------===//
+
+#include "dialects/lower/SharedLayout.h"
+#include "lowering/gpu/Stages.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+using namespace mlir;
+using namespace tile;
+
+namespace {
+
+struct Access {
+  Value place; ///< A buffer or a view.
+  bool isWrite;
+
+  bool operator==(const Access &) const = default;
+};
+
+using Accesses = SmallVector<Access>;
+
+bool overlap(Value lhs, Value rhs) {
+  auto first = lhs.getDefiningOp<lower::AllocOp>(), second = rhs.getDefiningOp<lower::AllocOp>();
+  if (!first || !second)
+    return lhs == rhs;
+  auto endOf = [](lower::AllocOp op) {
+    return integerAttribute(op, "offset") +
+           SharedLayout(op.getType()).slotBytes * op.getType().getSlots();
+  };
+  return integerAttribute(first, "offset") < endOf(second) &&
+         integerAttribute(second, "offset") < endOf(first);
+}
+
+bool conflict(const Accesses &earlier, const Accesses &later) {
+  for (Access first : earlier)
+    for (Access second : later)
+      if ((first.isWrite || second.isWrite) && overlap(first.place, second.place))
+        return true;
+  return false;
+}
+
+void merge(Accesses &into, const Accesses &more) {
+  for (Access access : more)
+    if (!llvm::is_contained(into, access))
+      into.push_back(access);
+}
+
+Accesses accessesTo(ValueRange places, bool isWrite) {
+  Accesses accesses;
+  for (Value place : places)
+    if (isa<lower::BufferType>(place.getType()))
+      accesses.push_back({place, isWrite});
+  return accesses;
+}
+
+lower::RingOp ringOf(Value ring) { return ring.getDefiningOp<lower::RingOp>(); }
+
+/// The accesses that `op` makes and finishes by itself.
+Accesses immediateAccesses(Operation *op) {
+  if (isa<LoadOp, StoreOp, AtomicOp>(op)) {
+    Value view = cast<AccessOp>(op).getView();
+    return isWritten(view) ? Accesses{{view, !isa<LoadOp>(op)}} : Accesses();
+  }
+  if (isa<lower::ReadOp, lower::WriteOp>(op))
+    return accessesTo(op->getOperands(), isa<lower::WriteOp>(op));
+  return {};
+}
+
+Accesses startedBy(Operation *op) {
+  if (auto acquire = dyn_cast<lower::AcquireOp>(op))
+    return accessesTo(ringOf(acquire.getRing()).getBuffers(), true);
+  if (isa<lower::AsyncDotOp, lower::CopyOutOp>(op))
+    return accessesTo(op->getOperands(), false);
+  return immediateAccesses(op);
+}
+
+Accesses finishedBy(Operation *op) {
+  // Every thread sees a bulk copy's signal, but waits only for its own share of other copies.
+  if (auto wait = dyn_cast<lower::WaitOp>(op))
+    return accessesTo(ringOf(wait.getRing()).getBuffers(), !ringOf(wait.getRing()).getBulk());
+  if (isa<lower::AwaitOp, lower::DrainOp>(op))
+    return accessesTo(op->getOperands(), false);
+  return immediateAccesses(op);
+}
+
+class Hazards {
+public:
+  /// Without `inserts`, conflicts are only noted.
+  explicit Hazards(bool inserts) : inserts(inserts) {}
+
+  bool foundConflict = false;
+
+  void visit(Block &block, Accesses &pending) {
+    for (Operation &op : block) {
+      if (isa<lower::BarrierOp>(op)) {
+        pending.clear();
+      } else if (isa<LoopLikeOpInterface>(op)) {
+        visitLoop(&op, pending);
+      } else if (isa<scf::IfOp>(op)) {
+        Accesses otherwise = pending;
+        visit(op.getRegion(0).front(), pending);
+        if (!op.getRegion(1).empty())
+          visit(op.getRegion(1).front(), otherwise);
+        merge(pending, otherwise);
+      } else {
+        if (conflict(pending, startedBy(&op)))
+          resolve(&op, pending);
+        merge(pending, finishedBy(&op));
+      }
+    }
+  }
+
+private:
+  void resolve(Operation *op, Accesses &pending) {
+    foundConflict = true;
+    pending.clear();
+    if (inserts) {
+      OpBuilder builder(op);
+      lower::BarrierOp::create(builder, op->getLoc());
+    }
+  }
+
+  /// Returns what is pending wherever the loop may end.
+  Accesses visitTrip(Operation *loop, Accesses &pending) {
+    Accesses atExits;
+    for (Region &region : loop->getRegions()) {
+      visit(region.front(), pending);
+      merge(atExits, pending);
+    }
+    return atExits;
+  }
+
+  void visitLoop(Operation *loop, Accesses &pending) {
+    // First the barriers that the loop needs for itself. What came before it needs at most one
+    // more, and that belongs outside.
+    if (inserts) {
+      Accesses own;
+      visitTrip(loop, own);
+      visitTrip(loop, own);
+    }
+    Hazards probe(false);
+    Accesses entering = pending;
+    Accesses atExits = probe.visitTrip(loop, entering);
+    if (probe.foundConflict) {
+      resolve(loop, pending);
+      entering.clear();
+      atExits = probe.visitTrip(loop, entering);
+    }
+    merge(pending, atExits);
+  }
+
+  bool inserts;
+};
+
+void placeFences(func::FuncOp function) {
+  SmallVector<Value> asynchronous;
+  function.walk([&](Operation *op) {
+    auto ring = dyn_cast<lower::RingOp>(op);
+    if (isa<lower::AsyncDotOp, lower::CopyOutOp>(op) || (ring && ring.getBulk()))
+      for (Access access : accessesTo(op->getOperands(), false))
+        asynchronous.push_back(access.place);
+  });
+  auto needsFence = [&](Access access) {
+    return access.isWrite &&
+           llvm::any_of(asynchronous, [&](Value other) { return overlap(access.place, other); });
+  };
+  for (Operation *op : collect<Operation *>(function)) {
+    if (llvm::none_of(finishedBy(op), needsFence))
+      continue;
+    // One fence serves all the writes before the next barrier.
+    Operation *next = op->getNextNode();
+    while (!isa<lower::BarrierOp, lower::FenceOp>(next) && next->getNumRegions() == 0 &&
+           !next->hasTrait<OpTrait::IsTerminator>())
+      next = next->getNextNode();
+    if (!isa<lower::FenceOp>(next)) {
+      OpBuilder builder(next);
+      lower::FenceOp::create(builder, op->getLoc());
+    }
+  }
+}
+
+} // namespace
+
+LogicalResult tile::placeBarriers(Kernel &kernel) {
+  Accesses pending;
+  Hazards(true).visit(kernel.function.front(), pending);
+  placeFences(kernel.function);
+  return success();
+}

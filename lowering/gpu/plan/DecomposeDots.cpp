@@ -1,0 +1,314 @@
+//===- DecomposeDots.cpp - Reduce every dot to what the target multiplies -===//
+//
+// Ensures:  no `dot_scaled` is left. Each remaining dot has operands of one
+//           type that an MMA instruction takes and extents that are multiples
+//           of its shape, and is marked if that instruction is asynchronous.
+//           Dots with one row or column, and dots of types that no MMA takes,
+//           have become ordinary arithmetic.
+//
+//===----------------------------------------------------------------------===//
+
+#include "lowering/gpu/Stages.h"
+#include "lowering/gpu/TileBuilder.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+using namespace mlir;
+using namespace tile;
+
+namespace {
+
+struct Operand {
+  Value values;
+  bool isUnsigned = false;
+  Value scales = {};
+
+  Type type() const { return getElementTypeOrSelf(values); }
+};
+
+/// `accumulator + lhs @ rhs`, as it is being rewritten.
+struct Product {
+  Operand lhs, rhs;
+  Value accumulator;
+
+  int64_t rows() const { return shapeOf(accumulator)[0]; }
+  int64_t columns() const { return shapeOf(accumulator)[1]; }
+  int64_t depth() const { return shapeOf(lhs.values)[1]; }
+  Type resultElement() const { return getElementTypeOrSelf(accumulator); }
+};
+
+/// The bits of precision that a value of this type may have.
+int precisionOf(Type type) {
+  if (auto number = dyn_cast<FloatType>(type))
+    return static_cast<int>(number.getFPMantissaWidth());
+  return bitsOf(type);
+}
+
+bool fitsBf16(Type type) { return type.isBF16() || bitsOf(type) <= 8; }
+bool fitsF16(Type type) {
+  return type.isF16() || (bitsOf(type) <= 8 && !isa<Float8E8M0FNUType>(type));
+}
+
+class Decomposer {
+public:
+  Decomposer(Kernel &kernel, Operation *op) : kernel(kernel), op(op), b(op) {}
+
+  Value decompose(Product product, Precision precision) {
+    if (product.rows() == 1 && product.columns() > 1)
+      return b.transpose(decompose(transposed(product), precision));
+    if (product.columns() == 1)
+      return multiplyVector(product);
+    dequantise(product.lhs, 1);
+    dequantise(product.rhs, 0);
+
+    Type lhs = product.lhs.type(), rhs = product.rhs.type();
+    if (isa<IntegerType>(product.resultElement()))
+      return std::max(bitsOf(lhs), bitsOf(rhs)) <= 8 ? multiplyMatrices(product, b.getI8Type())
+                                                     : multiplyStepwise(product);
+    if (isa<Float8E4M3FNType, Float8E5M2Type>(lhs) && lhs == rhs && runsAsync(product))
+      return multiplyMatrices(product, lhs);
+    if (fitsF16(lhs) && fitsF16(rhs))
+      return multiplyMatrices(product, b.getF16Type());
+    if (fitsBf16(lhs) && fitsBf16(rhs))
+      return multiplyMatrices(product, b.getBF16Type());
+    bool hasF32 = lhs.isF32() || rhs.isF32();
+    if (product.resultElement().isF64() || (hasF32 && precision == Precision::F32))
+      return multiplyStepwise(product);
+    if (hasF32 && precision == Precision::TF32)
+      return multiplyMatrices(product, b.getF32Type());
+    return multiplySplit(product);
+  }
+
+private:
+  Product transposed(const Product &product) {
+    auto flip = [&](Operand operand) {
+      operand.values = b.transpose(operand.values);
+      if (operand.scales)
+        operand.scales = b.transpose(operand.scales);
+      return operand;
+    };
+    return {flip(product.rhs), flip(product.lhs), b.transpose(product.accumulator)};
+  }
+
+  Value widen(const Operand &operand, Type type) {
+    return b.convert(operand.values, type, operand.isUnsigned);
+  }
+
+  /// A matrix times one column would waste most of an MMA, and is bound by memory anyway.
+  Value multiplyVector(const Product &product) {
+    int64_t rows = product.rows(), depth = product.depth(), blocks = 1;
+    if (product.lhs.scales)
+      blocks = shapeOf(product.lhs.scales)[1];
+    else if (product.rhs.scales)
+      blocks = shapeOf(product.rhs.scales)[0];
+    Type element = product.resultElement();
+    Coordinates shape = {rows, blocks, depth / blocks};
+    auto spread = [&](Value column) {
+      return b.broadcast(b.reshape(column, {1, blocks, shape[2]}), shape);
+    };
+
+    bool isScaled = product.lhs.scales || product.rhs.scales;
+    bool usesCodes = isScaled && kernel.target.byteDots &&
+                     product.lhs.type() == product.rhs.type() &&
+                     isa<Float4E2M1FNType>(product.lhs.type());
+    Value sums;
+    if (usesCodes) {
+      kernel.explain(op, "dot: one column, so blocks of 4-bit codes are summed as integers");
+      auto type = RankedTensorType::get({rows, blocks, 1}, b.getI32Type());
+      sums = lower::CodeDotOp::create(b, type, b.reshape(product.lhs.values, shape),
+                                      spread(product.rhs.values));
+      sums = b.convert(sums, element);
+    } else {
+      kernel.explain(op, "dot: one row or column, so it is multiplied and summed without MMA");
+      sums = b.sum(b.multiply(b.reshape(widen(product.lhs, element), shape),
+                              spread(widen(product.rhs, element))),
+                   2);
+    }
+    sums = b.reshape(sums, {rows, blocks});
+
+    Value shared;
+    if (product.rhs.scales)
+      shared = b.reshape(b.convert(product.rhs.scales, element), {1, blocks});
+    if (usesCodes) {
+      // Folded into a narrow scale the factor is exact, and is applied once for all rows.
+      Value &scaled = shared && fitsF16(getElementTypeOrSelf(product.rhs.scales)) ? shared : sums;
+      scaled = b.multiply(scaled, b.splat(tileType(scaled), b.getF32FloatAttr(0.25F)));
+    }
+    Value scale = shared ? b.broadcast(shared, {rows, blocks}) : Value();
+    if (product.lhs.scales) {
+      Value own = b.convert(product.lhs.scales, element);
+      scale = scale ? b.multiply(own, scale) : own;
+    }
+    if (scale)
+      sums = b.sum(b.multiply(sums, scale), 1);
+    return b.add(product.accumulator, sums);
+  }
+
+  /// Multiplies the scales in, giving the narrowest type that holds every product exactly.
+  void dequantise(Operand &operand, int64_t depthAxis) {
+    if (!operand.scales) {
+      if (isa<DotScaledOp>(op) && isa<IntegerType>(operand.type()))
+        operand = {widen(operand, b.getBF16Type())};
+      return;
+    }
+    Shape shape = shapeOf(operand.values);
+    Coordinates perBlock(shapeOf(operand.scales));
+    perBlock.insert(perBlock.begin() + depthAxis + 1, 1);
+    Coordinates blocked = perBlock;
+    blocked[depthAxis + 1] = shape[depthAxis] / perBlock[depthAxis];
+
+    Value scales = b.reshape(b.convert(operand.scales, b.getF32Type()), perBlock);
+    Value scaled =
+        b.multiply(widen(operand, b.getF32Type()), b.reshape(b.broadcast(scales, blocked), shape));
+    int scaleBits = precisionOf(getElementTypeOrSelf(operand.scales));
+    int bits = precisionOf(operand.type()) + (scaleBits == 1 ? 0 : scaleBits);
+    operand = {bits <= precisionOf(b.getBF16Type()) ? b.convert(scaled, b.getBF16Type()) : scaled};
+  }
+
+  /// Two bf16 tiles that sum to the operand within 2^-17; the second is null if the first is exact.
+  std::pair<Value, Value> split(const Operand &operand) {
+    if (fitsBf16(operand.type()))
+      return {widen(operand, b.getBF16Type()), Value()};
+    Value wide = widen(operand, b.getF32Type());
+    Value high = b.convert(wide, b.getBF16Type());
+    Value rest = arith::SubFOp::create(b, wide, b.convert(high, b.getF32Type()));
+    return {high, b.convert(rest, b.getBF16Type())};
+  }
+
+  Value multiplySplit(const Product &product) {
+    kernel.explain(op, "dot: split into bf16 dots, good to about 1e-5");
+    auto [rhsHigh, rhsLow] = split(product.rhs);
+    auto [lhsHigh, lhsLow] = split(product.lhs);
+    Value total = product.accumulator;
+    for (auto [lhs, rhs] : {std::pair(lhsHigh, rhsLow), {lhsLow, rhsHigh}, {lhsHigh, rhsHigh}})
+      if (lhs && rhs)
+        total = multiplyMatrices({{lhs}, {rhs}, total}, b.getBF16Type());
+    return total;
+  }
+
+  /// A loop over K that adds one outer product at a time.
+  Value multiplyStepwise(const Product &product) {
+    kernel.explain(op, "dot: no MMA takes these types at this precision, so it is a loop over K");
+    RankedTensorType type = tileType(product.accumulator);
+    Value lhs = b.share(widen(product.lhs, type.getElementType()));
+    Value rhs = b.share(widen(product.rhs, type.getElementType()));
+    auto loop = scf::ForOp::create(b, b.index(0), b.index(product.depth()), b.index(1),
+                                   ValueRange(product.accumulator));
+    OpBuilder::InsertionGuard guard(b);
+    b.setInsertionPointToStart(loop.getBody());
+    Value k = loop.getInductionVar();
+    Value column = b.read(type.clone({product.rows(), 1}), lhs, b.origin(2, 1, k));
+    Value row = b.read(type.clone({1, product.columns()}), rhs, b.origin(2, 0, k));
+    Value outer =
+        b.multiply(b.broadcast(column, type.getShape()), b.broadcast(row, type.getShape()));
+    scf::YieldOp::create(b, b.add(loop.getRegionIterArg(0), outer));
+    return loop.getResult(0);
+  }
+
+  /// Why the asynchronous unit cannot take a dot of this shape; empty if it can.
+  StringRef asyncObstacle(const Product &product) const {
+    if (integerAttribute(kernel.function, plan::warps) < kernel.target.asyncMmaWarps)
+      return "the block has too few warps for asynchronous MMA";
+    if (2 * product.rows() <= kernel.target.asyncMmaRows())
+      return "it has too few rows for asynchronous MMA";
+    if (integerAttribute(kernel.function, plan::retreats) >= lastRetreat)
+      return "shared memory has no room for the operands of asynchronous MMA";
+    return "";
+  }
+
+  bool runsAsync(const Product &product) const {
+    return kernel.target.asyncMmaWarps > 0 && asyncObstacle(product).empty();
+  }
+
+  Value pad(Value tile, Shape shape) {
+    if (shapeOf(tile) == shape)
+      return tile;
+    RankedTensorType type = tileType(tile).clone(shape);
+    if (isZero(tile))
+      return b.zeros(type);
+    if (auto permute = tile.getDefiningOp<PermuteOp>(); permute && permute.getOrder()[0] == 1)
+      return b.transpose(pad(permute.getSource(), {shape[1], shape[0]}));
+    // A load zeroes whatever lies past its extents, so it can simply be larger.
+    auto load = tile.getDefiningOp<LoadOp>();
+    if (load && load->hasOneUse() && llvm::none_of(load.getIndices(), isTile)) {
+      Value larger = OpBuilder(load).clone(*load)->getResult(0);
+      larger.setType(type);
+      return larger;
+    }
+    return lower::PadOp::create(b, type, tile);
+  }
+
+  Value multiplyMatrices(const Product &product, Type element) {
+    MmaShape mma = kernel.target.mma;
+    if (product.rows() <= mma.columns && product.columns() > mma.columns)
+      return b.transpose(multiplyMatrices(transposed(product), element));
+
+    bool hasAsyncForm = isa<FloatType>(element) && !element.isF32();
+    bool isAsync = hasAsyncForm && runsAsync(product);
+    if (isAsync || kernel.target.asyncMmaWarps == 0)
+      kernel.explain(op, isAsync ? "dot: asynchronous MMA" : "dot: warp MMA");
+    else
+      kernel.explain(op, "dot: warp MMA, because " +
+                             (hasAsyncForm ? asyncObstacle(product)
+                                           : "asynchronous MMA is used for 8- and 16-bit floats"));
+
+    auto roundUp = [](int64_t size, int64_t unit) { return (size + unit - 1) / unit * unit; };
+    int64_t rows = roundUp(product.rows(), isAsync ? kernel.target.asyncMmaRows() : mma.rows);
+    int64_t columns = roundUp(product.columns(), mma.columns);
+    int64_t depth = roundUp(product.depth(), mma.depthBits / bitsOf(element));
+    auto prepare = [&](Operand operand, Shape shape) {
+      operand.values = pad(operand.values, shape);
+      return widen(operand, element);
+    };
+    Value lhs = prepare(product.lhs, {rows, depth}), rhs = prepare(product.rhs, {depth, columns});
+    Value accumulator = pad(product.accumulator, {rows, columns});
+    auto dot = DotOp::create(b, accumulator.getType(), lhs, rhs, accumulator);
+    if (element.isF32())
+      dot.setPrecision(Precision::TF32);
+    if (isa<IntegerType>(element)) {
+      dot.setLhsUnsigned(product.lhs.isUnsigned);
+      dot.setRhsUnsigned(product.rhs.isUnsigned);
+    }
+    if (isAsync)
+      dot->setAttr(plan::async, b.getUnitAttr());
+
+    Value result = dot;
+    for (int64_t axis : {0, 1}) {
+      Coordinates shape(shapeOf(result));
+      shape[axis] = shapeOf(product.accumulator)[axis];
+      if (shapeOf(result) != Shape(shape))
+        result = SliceOp::create(b, tileType(result).clone(shape), result, axis, 0);
+    }
+    return result;
+  }
+
+  Kernel &kernel;
+  Operation *op;
+  TileBuilder b;
+};
+
+} // namespace
+
+LogicalResult tile::decomposeDots(Kernel &kernel) {
+  for (Operation *op : collect<Operation *>(kernel.function)) {
+    Value result;
+    if (auto dot = dyn_cast<DotOp>(op))
+      result = Decomposer(kernel, op)
+                   .decompose({{dot.getLhs(), dot.getLhsUnsigned()},
+                               {dot.getRhs(), dot.getRhsUnsigned()},
+                               dot.getAccumulator()},
+                              dot.getPrecision());
+    else if (auto scaled = dyn_cast<DotScaledOp>(op))
+      result = Decomposer(kernel, op)
+                   .decompose({{scaled.getLhs(), scaled.getLhsUnsigned(), scaled.getLhsScale()},
+                               {scaled.getRhs(), scaled.getRhsUnsigned(), scaled.getRhsScale()},
+                               scaled.getAccumulator()},
+                              Precision::Split);
+    else
+      continue;
+    op->getResult(0).replaceAllUsesWith(result);
+    op->erase();
+  }
+  eraseDeadOps(kernel.function);
+  return success();
+}

@@ -1,0 +1,88 @@
+//===- StageStores.cpp - Hand stores to the bulk engine -------------------===//
+//
+// A store marked `plan.copy` writes a buffer of its own. The copies out of one
+// block start together, after its last such write, so they share their barriers.
+// They are drained when the buffers are next written, and finally after the
+// outermost loop or at the end of the block.
+//
+//===----------------------------------------------------------------------===//
+
+#include "dialects/lower/SharedLayout.h"
+#include "lowering/gpu/Stages.h"
+#include "lowering/gpu/TileBuilder.h"
+#include "lowering/gpu/WideAccess.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+
+using namespace mlir;
+using namespace tile;
+
+/// Whether `index` is the induction variable plus something that the loop does not change.
+static bool followsLoop(Value index, scf::ForOp loop) {
+  auto sum = index.getDefiningOp<arith::AddIOp>();
+  if (!sum)
+    return index == loop.getInductionVar();
+  return (loop.isDefinedOutsideOfLoop(sum.getRhs()) && followsLoop(sum.getLhs(), loop)) ||
+         (loop.isDefinedOutsideOfLoop(sum.getLhs()) && followsLoop(sum.getRhs(), loop));
+}
+
+/// Whether two trips of `loop` are known to store to different places.
+static bool advances(StoreOp store, Operation *loop) {
+  auto counted = dyn_cast<scf::ForOp>(loop);
+  std::optional<int64_t> step = counted ? getConstantIntValue(counted.getStep()) : std::nullopt;
+  for (auto [index, axis] : llvm::zip_equal(store.getIndices(), store.getAxes()))
+    if (step && followsLoop(index, counted) &&
+        *step >= (axis < 0 ? 1 : shapeOf(store.getValue())[axis]))
+      return true;
+  return false;
+}
+
+static void stage(Kernel &kernel, ArrayRef<StoreOp> stores) {
+  Operation *outermost = nullptr;
+  bool mayRepeat = false;
+  for (Operation *op = stores.front()->getParentOp(); op != kernel.function; op = op->getParentOp())
+    if (isa<LoopLikeOpInterface>(op)) {
+      outermost = op;
+      mayRepeat |= !llvm::all_of(stores, [&](StoreOp store) { return advances(store, op); });
+    }
+
+  TileBuilder b(outermost ? outermost : stores.front());
+  b.setLoc(stores.front()->getLoc());
+  SmallVector<Value> buffers;
+  for (StoreOp store : stores) {
+    RankedTensorType tile = tileType(store.getValue());
+    int inner = WideAccess(kernel, store).inner;
+    auto type = lower::BufferType::get(b.getContext(), tile, 1, inner,
+                                       SharedLayout::widestSwizzle(tile, inner));
+    buffers.push_back(lower::AllocOp::create(b, type, IntegerAttr()));
+  }
+
+  b.setInsertionPoint(stores.front());
+  if (outermost)
+    lower::DrainOp::create(b, buffers, mayRepeat);
+  for (auto [store, buffer] : llvm::zip_equal(stores, buffers)) {
+    b.setInsertionPoint(store);
+    lower::WriteOp::create(b, store->getLoc(), store->getOperand(0), buffer, ValueRange());
+  }
+  for (auto [store, buffer] : llvm::zip_equal(SmallVector<StoreOp>(stores), buffers))
+    lower::CopyOutOp::create(b, store.getLoc(), buffer, store.getView(), store.getIndices(),
+                             store.getExtents(), store.getAxes());
+  if (outermost)
+    b.setInsertionPointAfter(outermost);
+  else
+    b.setInsertionPoint(b.getBlock()->getTerminator());
+  lower::DrainOp::create(b, buffers, false);
+  for (StoreOp store : stores)
+    store.erase();
+}
+
+LogicalResult tile::stageStores(Kernel &kernel) {
+  llvm::MapVector<Block *, SmallVector<StoreOp>> byBlock;
+  for (StoreOp store : collect<StoreOp>(kernel.function))
+    if (store->hasAttr(plan::copy))
+      byBlock[store->getBlock()].push_back(store);
+  for (auto &[block, stores] : byBlock)
+    stage(kernel, stores);
+  return success();
+}

@@ -1,0 +1,159 @@
+//===- ControlFlow.cpp - Blocks, branches and loops -----------------------===//
+//
+// Control flow carries narrow elements packed, as they were loaded, so that a
+// prefetched tile takes no more registers than it has words.
+//
+//===----------------------------------------------------------------------===//
+
+#include "lowering/gpu/threads/ThreadEmitter.h"
+#include "lowering/scalar/Scalars.h"
+
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace tile;
+
+void ThreadEmitter::emitBlock(Block &block) {
+  for (Operation &op : block.without_terminator()) {
+    b.setLoc(op.getLoc());
+    emitOp(&op);
+  }
+}
+
+void ThreadEmitter::emitOp(Operation *op) {
+  auto define = [&](Value value) { values[op->getResult(0)] = {value}; };
+  llvm::TypeSwitch<Operation *>(op)
+      .Case<scf::ForOp, scf::IfOp, scf::WhileOp, ConvertOp, IotaOp, MaskOp, lower::PadOp,
+            lower::WarpReduceOp, CumSumOp, LoadOp, StoreOp, AtomicOp, lower::ReadOp, lower::WriteOp,
+            lower::AcquireOp, lower::WaitOp, lower::CopyInOp, lower::TrimOp, lower::CopyOutOp,
+            DotOp, lower::AsyncDotOp, lower::AwaitOp, lower::CodeDotOp>(
+          [&](auto typed) { emit(typed); })
+      .Case<SplatOp, ScalarOp, BroadcastOp, ReshapeOp, PermuteOp, SliceOp, ConcatOp>(
+          [&](Operation *) { emitShapeOp(op); })
+      .Case([&](arith::ConstantOp constant) { define(emitConstant(b, constant.getValue())); })
+      .Case([&](DimOp dim) { define(views[dim.getView()].sizes[dim.getAxis()]); })
+      .Case([&](StrideOp stride) { define(views[stride.getView()].strides[stride.getAxis()]); })
+      .Case([&](PresentOp present) {
+        Value pointer = views[present.getView()].pointer;
+        define(Expr(b, LLVM::PtrToIntOp::create(b, b.getI64Type(), pointer)).notEquals(0));
+      })
+      .Case([&](AssumeMultipleOp assumption) { define(scalar(assumption.getSource())); })
+      .Case([&](ExtentOp extent) {
+        Expr begin = scalar(extent.getBegin()), end = scalar(extent.getEnd());
+        define((end - begin).atMostUnsigned(extent.getSize()).unless(end < begin, 0));
+      })
+      .Case<lower::AllocOp, lower::RingOp>([](Operation *) {})
+      .Case([&](lower::BarrierOp) { machine.barrier(); })
+      .Case([&](lower::FenceOp) { machine.fenceShared(); })
+      .Case([&](lower::CommitOp commit) {
+        if (!commit.getRing().getDefiningOp<lower::RingOp>().getBulk())
+          machine.commitChunks();
+      })
+      .Case([&](lower::DrainOp drain) {
+        when(isLeader, [&] { machine.waitBulkStores(drain.getWritten()); });
+      })
+      .Default([&](Operation *) { emitElementwiseOp(op); });
+}
+
+static bool isCarriedPacked(Value value) {
+  return isTile(value) && bitsOf(value.getType()) > 1 && bitsOf(value.getType()) < 32;
+}
+
+static Type elementInRegisters(Value value) { return registerType(getElementTypeOrSelf(value)); }
+
+SmallVector<Type> ThreadEmitter::carriedTypes(ValueRange sources) {
+  SmallVector<Type> types;
+  for (Value source : sources) {
+    int64_t count = isTile(source) ? registersOf(source).size() : 1;
+    if (isCarriedPacked(source))
+      types.append(llvm::divideCeil(count * bitsOf(source.getType()), 32), b.getI32Type());
+    else
+      types.append(count, elementInRegisters(source));
+  }
+  return types;
+}
+
+Values ThreadEmitter::carry(ValueRange sources) {
+  Values carried;
+  for (Value source : sources) {
+    Values ordered;
+    for (int64_t index : packingOrder(source))
+      ordered.push_back(values[source][index]);
+    llvm::append_range(carried, isCarriedPacked(source) ? words.pack(ordered) : ordered);
+  }
+  return carried;
+}
+
+void ThreadEmitter::receive(ValueRange targets, ValueRange carried) {
+  for (Value target : targets) {
+    SmallVector<int64_t> order = packingOrder(target);
+    size_t count = carriedTypes(target).size();
+    Values ordered = carried.take_front(count);
+    carried = carried.drop_front(count);
+    if (isCarriedPacked(target))
+      ordered = words.unpack(ordered, elementInRegisters(target), std::ssize(order));
+    Values registers(order.size());
+    for (auto [index, element] : llvm::zip_equal(order, ordered))
+      registers[index] = element;
+    values[target] = registers;
+  }
+}
+
+void ThreadEmitter::emit(scf::ForOp op) {
+  auto body = [&](OpBuilder &, Location, Value position, ValueRange carried) {
+    values[op.getInductionVar()] = {position};
+    receive(op.getRegionIterArgs(), carried);
+    emitBlock(*op.getBody());
+    scf::YieldOp::create(b, carry(op.getYieldedValues()));
+  };
+  auto loop =
+      scf::ForOp::create(b, scalar(op.getLowerBound()), scalar(op.getUpperBound()),
+                         scalar(op.getStep()), carry(op.getInitArgs()), body, op.getUnsignedCmp());
+  receive(op.getResults(), loop.getResults());
+}
+
+void ThreadEmitter::emit(scf::IfOp op) {
+  auto branch = scf::IfOp::create(b, carriedTypes(op.getResults()), scalar(op.getCondition()), true,
+                                  !op.getElseRegion().empty());
+  for (auto [source, target] : llvm::zip_equal(op->getRegions(), branch->getRegions())) {
+    if (source.empty())
+      continue;
+    b.setInsertionPointToStart(&target.front());
+    emitBlock(source.front());
+    scf::YieldOp::create(b, carry(source.front().getTerminator()->getOperands()));
+  }
+  b.setInsertionPointAfter(branch);
+  receive(op.getResults(), branch.getResults());
+}
+
+void ThreadEmitter::emit(scf::WhileOp op) {
+  auto before = [&](OpBuilder &, Location, ValueRange carried) {
+    receive(op.getBeforeArguments(), carried);
+    emitBlock(*op.getBeforeBody());
+    scf::ConditionOp::create(b, scalar(op.getConditionOp().getCondition()),
+                             carry(op.getConditionOp().getArgs()));
+  };
+  auto after = [&](OpBuilder &, Location, ValueRange carried) {
+    receive(op.getAfterArguments(), carried);
+    emitBlock(*op.getAfterBody());
+    scf::YieldOp::create(b, carry(op.getYieldOp().getOperands()));
+  };
+  auto loop =
+      scf::WhileOp::create(b, carriedTypes(op.getResults()), carry(op.getInits()), before, after);
+  receive(op.getResults(), loop.getResults());
+}
+
+void ThreadEmitter::when(Value condition, function_ref<void()> body) {
+  OpBuilder::InsertionGuard guard(b);
+  if (condition)
+    b.setInsertionPointToStart(scf::IfOp::create(b, condition, false).thenBlock());
+  body();
+}
+
+void ThreadEmitter::forRange(Expr begin, Expr::Operand end, int64_t step,
+                             function_ref<void(Expr)> body) {
+  auto loop = scf::ForOp::create(b, begin, begin.like(end), begin.like(step));
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPointToStart(loop.getBody());
+  body({b, loop.getInductionVar()});
+}

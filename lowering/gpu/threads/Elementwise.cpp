@@ -1,0 +1,143 @@
+//===- Elementwise.cpp - Arithmetic and conversions -----------------------===//
+//
+// Uses the hardware's approximations and paired conversions where there are
+// any, and the shared scalar code for the rest.
+//
+//===----------------------------------------------------------------------===//
+
+#include "lowering/gpu/threads/ThreadEmitter.h"
+#include "lowering/scalar/Scalars.h"
+
+#include "mlir/Dialect/Math/IR/Math.h"
+
+#include <numbers>
+
+using namespace mlir;
+using namespace tile;
+
+void ThreadEmitter::emitElementwiseOp(Operation *op) {
+  Value result = op->getResult(0);
+  Values results;
+  // Broadcasts repeat operands, and there is no need to repeat the work.
+  std::map<SmallVector<const void *, 3>, Value> known;
+  for (int64_t index : llvm::seq(isTile(result) ? registersOf(result).size() : 1)) {
+    Values operands;
+    SmallVector<const void *, 3> key;
+    for (Value operand : op->getOperands()) {
+      operands.push_back(values[operand][isTile(operand) ? index : 0]);
+      key.push_back(operands.back().getAsOpaquePointer());
+    }
+    Value &element = known[key];
+    if (!element)
+      element = emitApproximation(op, operands);
+    if (!element)
+      element = emitElementwise(b, op, operands);
+    results.push_back(element);
+  }
+  values[result] = results;
+}
+
+Value ThreadEmitter::emitApproximation(Operation *op, ValueRange operands) {
+  Type type = getElementTypeOrSelf(op->getResult(0));
+  auto gate = dyn_cast<GateOp>(op);
+  if (!isa<Float32Type, Float16Type, BFloat16Type>(type) ||
+      (gate ? gate.getActivation() == Activation::Gelu
+            : !isa<math::ExpOp, math::Exp2Op, math::RsqrtOp>(op)))
+    return {};
+
+  auto apply = [&](Approximation function, Expr x) {
+    return Expr(b, machine.approximate(function, x));
+  };
+  auto widen = [&](Value x) { return Expr(b, x).cast<arith::ExtFOp>(b.getF32Type()); };
+  Expr x = widen(operands.back()), result = x;
+  if (isa<math::RsqrtOp>(op)) {
+    result = apply(Approximation::Rsqrt, x);
+  } else if (isa<math::Exp2Op>(op)) {
+    result = apply(Approximation::Exp2, x);
+  } else if (!gate || gate.getActivation() == Activation::Exp) {
+    result = apply(Approximation::Exp2, x * std::numbers::log2e);
+  } else {
+    result =
+        apply(Approximation::Reciprocal, apply(Approximation::Exp2, x * -std::numbers::log2e) + 1);
+    if (gate.getActivation() == Activation::Silu)
+      result = (result * x).unless(result.equals(0), -0.0);
+  }
+  if (gate)
+    result = widen(operands.front()) * result;
+  return result.cast<arith::TruncFOp>(type);
+}
+
+static bool isNativeFp8(Type type) { return isa<Float8E4M3FNType, Float8E5M2Type>(type); }
+static bool isHalf(Type type) { return type.isF16() || type.isBF16(); }
+
+/// Converts up to four neighbouring elements.
+Values ThreadEmitter::convertGroup(ConvertOp op, ValueRange group) {
+  Type from = getElementTypeOrSelf(op.getSource()), to = getElementTypeOrSelf(op.getResult());
+  Type f32 = b.getF32Type();
+  auto count = static_cast<int64_t>(group.size());
+  Values elements = group;
+  auto inPairs = [&](function_ref<Values(Value, Value)> convert) {
+    Values results;
+    for (int64_t first = 0; first < count; first += 2)
+      llvm::append_range(results,
+                         convert(elements[first], elements[std::min(first + 1, count - 1)]));
+    results.truncate(count);
+    return results;
+  };
+
+  // Widening is exact, so it may go in steps.
+  if (kernel.target.fp8Conversions && isNativeFp8(from)) {
+    Expr word(b, words.pack(elements).front());
+    Values pairs = {machine.widenFp8Pair(word.toUnsigned(16), from)};
+    if (count > 2)
+      pairs.push_back(machine.widenFp8Pair((word >> 16).toUnsigned(16), from));
+    from = b.getF16Type();
+    elements = words.unpack(pairs, from, count);
+  }
+  bool narrowsToFp8 = kernel.target.fp8Conversions && isNativeFp8(to);
+  if (isHalf(from) && from != to && (to.isF32() || isHalf(to) || narrowsToFp8)) {
+    for (Value &element : elements)
+      element = from.isBF16() ? Expr(b, words.inHighHalf(element)).bitcast(f32)
+                              : Expr(b, element).cast<arith::ExtFOp>(f32);
+    from = f32;
+  }
+
+  if (from.isF32() && narrowsToFp8)
+    return inPairs([&](Value low, Value high) {
+      Value word = Expr(b, machine.narrowFp8Pair(low, high, to)).toUnsigned(32);
+      return words.unpack(word, registerType(to), 2);
+    });
+  if (from.isF32() && isHalf(to))
+    return inPairs([&](Value low, Value high) {
+      Value pair = LLVM::PoisonOp::create(b, VectorType::get(2, f32));
+      pair = LLVM::InsertElementOp::create(b, pair, low, i32(0));
+      pair = LLVM::InsertElementOp::create(b, pair, high, i32(1));
+      pair = LLVM::FPTruncOp::create(b, VectorType::get(2, to), pair);
+      return words.unpack(LLVM::BitcastOp::create(b, b.getI32Type(), pair).getResult(), to, 2);
+    });
+  if (from != to)
+    for (Value &element : elements)
+      element = emitConvert(b, element, {from, op.getFromUnsigned()}, {to, op.getToUnsigned()});
+  return elements;
+}
+
+void ThreadEmitter::emit(ConvertOp op) {
+  Values sources = values[op.getSource()];
+  SmallVector<int64_t> order = packingOrder(op.getSource());
+  DenseMap<Value, Value> converted;
+  Values group;
+  auto flush = [&] {
+    for (auto [source, result] : llvm::zip_equal(group, convertGroup(op, group)))
+      converted[source] = result;
+    group.clear();
+  };
+  for (int64_t index : order) {
+    if (converted.try_emplace(sources[index]).second)
+      group.push_back(sources[index]);
+    if (group.size() == 4)
+      flush();
+  }
+  if (!group.empty())
+    flush();
+  values[op] = llvm::map_to_vector(sources, [&](Value source) { return converted[source]; });
+}

@@ -1,0 +1,147 @@
+//===- Entry.cpp - A kernel's parameters, prologue and requirements -------===//
+
+#include "dialects/tile/Attributes.h"
+#include "lowering/gpu/WideAccess.h"
+#include "lowering/gpu/threads/ThreadEmitter.h"
+#include "lowering/scalar/Scalars.h"
+
+using namespace mlir;
+using namespace tile;
+
+KernelVersion ThreadEmitter::run() {
+  func::FuncOp source = kernel.function;
+  version.symbol = source.getName();
+  version.threads = kernel.threads();
+  version.sharedBytes = integerAttribute(source, plan::sharedBytes);
+  version.overlapsLaunch = kernel.target.overlapsLaunches;
+  collectTensorMaps();
+
+  b.setLoc(source.getLoc());
+  b.setInsertionPoint(source);
+  LLVM::LLVMFuncOp function = createFunction();
+  b.setInsertionPointToStart(function.addEntryBlock(b));
+  thread = Expr(b, machine.threadId()) & (kernel.threads() - 1);
+  isLeader = Expr(b, thread).equals(0);
+  if (!collect<lower::AsyncDotOp>(source).empty())
+    warpStart = machine.firstLane(thread);
+  bindParameters(function);
+  initialiseRings();
+  if (version.overlapsLaunch)
+    machine.joinLaunches();
+  emitBlock(source.front());
+  LLVM::ReturnOp::create(b, ValueRange());
+  source.erase();
+  return std::move(version);
+}
+
+void ThreadEmitter::collectTensorMaps() {
+  kernel.function.walk([&](AccessOp access) {
+    auto copyIn = dyn_cast<lower::CopyInOp>(*access);
+    if (copyIn ? !copyIn.getRing().getDefiningOp<lower::RingOp>().getBulk()
+               : !isa<lower::CopyOutOp>(access))
+      return;
+    TensorMap map = describeMap(access);
+    auto *same = llvm::find_if(version.tensorMaps, [&](const TensorMap &other) {
+      return std::tie(map.argument, map.axes, map.box, map.swizzleBytes) ==
+             std::tie(other.argument, other.axes, other.box, other.swizzleBytes);
+    });
+    mapIndices[access] = same - version.tensorMaps.begin();
+    if (same == version.tensorMaps.end())
+      version.tensorMaps.push_back(map);
+  });
+}
+
+LLVM::LLVMFuncOp ThreadEmitter::createFunction() {
+  MLIRContext *context = b.getContext();
+  SmallVector<Type> types = {b.getI64Type()};
+  for (Type type : kernel.function.getArgumentTypes()) {
+    auto view = dyn_cast<ViewType>(type);
+    if (view)
+      types.push_back(LLVM::LLVMPointerType::get(context, globalSpace));
+    types.append(view ? 2 * view.getRank() : 1, b.getI64Type());
+  }
+  size_t firstMap = types.size();
+  types.append(version.tensorMaps.size(), LLVM::LLVMPointerType::get(context));
+  auto function = LLVM::LLVMFuncOp::create(
+      b, version.symbol, LLVM::LLVMFunctionType::get(LLVM::LLVMVoidType::get(context), types));
+  machine.markKernel(function, kernel.threads(), kernel.residentBlocks());
+  for (size_t argument : llvm::seq(firstMap, types.size()))
+    machine.markTensorMap(function, argument);
+  return function;
+}
+
+void ThreadEmitter::bindParameters(LLVM::LLVMFuncOp function) {
+  ValueRange rest = function.getArguments();
+  auto take = [&](size_t count) {
+    ValueRange taken = rest.take_front(count);
+    rest = rest.drop_front(count);
+    return taken;
+  };
+  size_t gridRank = integerAttribute(kernel.function, attr::kernel);
+  Expr trip = Expr(b, machine.blockId()).toUnsigned(64) + take(1).front();
+  bindGridPosition(trip, take(gridRank));
+  for (Value argument : kernel.function.getArguments().drop_front(gridRank)) {
+    Expr first(b, take(1).front());
+    if (auto view = dyn_cast<ViewType>(argument.getType())) {
+      Values sizes = take(view.getRank());
+      // An absent tensor's sizes are 0, whatever its type says.
+      if (!kernel.function.getArgAttr(cast<BlockArgument>(argument).getArgNumber(), attr::optional))
+        for (auto [size, known] : llvm::zip_equal(sizes, view.getShape()))
+          size = ShapedType::isStatic(known) ? i64(known) : size;
+      views[argument] = {first, sizes, take(view.getRank())};
+    } else {
+      values[argument] = {
+          first.toUnsigned(bitsOf(argument.getType())).bitcast(registerType(argument.getType()))};
+    }
+  }
+  maps = rest;
+}
+
+void ThreadEmitter::bindGridPosition(Expr trip, ValueRange extents) {
+  auto divide = [](Expr &number, Value divisor) {
+    Expr quotient = number.apply<arith::DivUIOp>(divisor), remainder = number - quotient * divisor;
+    number = quotient;
+    return remainder;
+  };
+  size_t axis = extents.size();
+  auto bind = [&](Expr position) { values[kernel.function.getArgument(--axis)] = {position}; };
+
+  // With `group`, trips run down that many rows before they move to the next column, so that the
+  // blocks in flight share both rows and columns in the cache.
+  if (int64_t group = hint(kernel.function, "group").value_or(1); group > 1 && axis >= 2) {
+    group = std::min<int64_t>(group, std::numeric_limits<uint16_t>::max());
+    Expr rows(b, extents[axis - 2]), columns(b, extents[axis - 1]);
+    Expr band = axis == 2 ? trip : divide(trip, rows * columns);
+    Expr column = divide(band, columns * group);
+    Expr row = divide(column, (rows - band * group).atMost(group));
+    bind(column);
+    bind(band * group + row);
+  }
+  while (axis > 0)
+    bind(axis == 1 ? trip : divide(trip, extents[axis - 1]));
+}
+
+unsigned ThreadEmitter::launchArgument(Value argument) const {
+  return cast<BlockArgument>(argument).getArgNumber() -
+         integerAttribute(kernel.function, attr::kernel);
+}
+
+void ThreadEmitter::requireRows(Value view, int64_t elements) {
+  unsigned argument = launchArgument(view);
+  unsigned bytes = elements * memoryBits(cast<ViewType>(view.getType()).getElementType()) / 8;
+  for (RowRequirement &requirement : version.requirements)
+    if (requirement.argument == argument) {
+      requirement.alignment = std::max(requirement.alignment, bytes);
+      return;
+    }
+  version.requirements.push_back({argument, static_cast<unsigned>(unitAxis(view)), bytes});
+}
+
+void ThreadEmitter::requireMultiple(Value argument, int axis, int64_t factor) {
+  for (MultipleRequirement &multiple : version.multiples)
+    if (multiple.argument == launchArgument(argument) && multiple.axis == axis) {
+      multiple.factor = std::max<unsigned>(multiple.factor, factor);
+      return;
+    }
+  version.multiples.push_back({launchArgument(argument), axis, static_cast<unsigned>(factor)});
+}

@@ -1,0 +1,159 @@
+//===- GlobalMemory.cpp - Loads, stores and copies by the threads ---------===//
+
+#include "lowering/gpu/WideAccess.h"
+#include "lowering/gpu/threads/Window.h"
+#include "lowering/scalar/Scalars.h"
+
+using namespace mlir;
+using namespace tile;
+
+/// The registers that move together, for each piece of `width` elements along `inner`.
+static void forEachPieceOf(const Registers &registers, int inner, int64_t width,
+                           function_ref<void(const Coordinates &, ArrayRef<int64_t>)> body) {
+  for (int64_t index : llvm::seq(registers.size())) {
+    Coordinates first = registers.coordinates(index), next = first;
+    if (width > 1 && first[inner] % width != 0)
+      continue;
+    SmallVector<int64_t> piece = {index};
+    while (std::ssize(piece) < width) {
+      ++next[inner];
+      piece.push_back(registers.index(next));
+    }
+    body(first, piece);
+  }
+}
+
+/// Also makes the version require what that width relies on.
+int64_t ThreadEmitter::pieceWidth(AccessOp access, const Layout &layout) {
+  WideAccess wide(kernel, access);
+  int64_t width = wide.inner < 0 ? 1 : layout.run(wide.inner, wide.whole);
+  if (width == 1)
+    return 1;
+  requireRows(access.getView(), width);
+  requireMultiple(access.getView(), unitAxis(access.getView()), width);
+  for (Value end : wide.ends) {
+    auto dim = end.getDefiningOp<DimOp>();
+    requireMultiple(dim ? dim.getView() : end, dim ? static_cast<int>(dim.getAxis()) : -1, width);
+  }
+  return width;
+}
+
+void ThreadEmitter::emit(LoadOp op) {
+  Type element = registerType(getElementTypeOrSelf(op));
+  int64_t width = pieceWidth(op, layoutOf(op));
+  int64_t bytes = llvm::divideCeilSigned(width * memoryBits(element), 8);
+  Window window(*this, op, layoutOf(op), width > 1);
+  Registers registers = registersOf(op);
+  Values results(registers.size());
+  bool isReadOnly = !isWritten(op.getView());
+  auto load = [&](const Coordinates &first, ArrayRef<int64_t> piece) {
+    Window::Element at = window.at(first, piece.front());
+    Values loaded = machine.load(at.pointer, bytes, at.isValid, isReadOnly);
+    if (at.nibble && width == 1)
+      loaded[0] = Expr(b, loaded[0]) >> Expr(b, at.nibble) * 4;
+    if (element.isInteger(1))
+      loaded[0] = Expr(b, loaded[0]).notEquals(0);
+    else
+      loaded = words.unpack(loaded, element, width);
+    for (auto [index, value] : llvm::zip_equal(piece, loaded))
+      results[index] = value;
+  };
+  forEachPieceOf(registers, WideAccess(kernel, op).inner, width, load);
+  values[op] = results;
+}
+
+void ThreadEmitter::emit(StoreOp op) {
+  Layout layout = layoutOf(op.getValue());
+  int64_t width = pieceWidth(op, layout), bits = memoryBits(op.getValue().getType());
+  Window window(*this, op, layout, width > 1);
+  if (width * bits < 8)
+    return storeNibbles(op, window);
+  Value isFirst = isFirstCopy(layout);
+  Values sources = values[op.getValue()];
+  auto store = [&](const Coordinates &first, ArrayRef<int64_t> piece) {
+    Window::Element at = window.at(first, piece.front());
+    Values elements = llvm::map_to_vector(piece, [&](int64_t index) { return sources[index]; });
+    if (elements[0].getType().isInteger(1))
+      elements[0] = Expr(b, elements[0]).toUnsigned(8);
+    machine.store(at.pointer, words.pack(elements), width * bits / 8, both(at.isValid, isFirst));
+  };
+  forEachPieceOf(registersOf(op.getValue()), WideAccess(kernel, op).inner, width, store);
+}
+
+/// Two threads may share a byte, so the low halves are stored first and then the high ones.
+void ThreadEmitter::storeNibbles(StoreOp op, Window &window) {
+  Registers registers = registersOf(op.getValue());
+  Value isFirst = isFirstCopy(layoutOf(op.getValue()));
+  Values sources = values[op.getValue()];
+  forRange(i32(0), 2, 1, [&](Expr half) {
+    for (int64_t index : llvm::seq(registers.size())) {
+      Window::Element at = window.at(registers.coordinates(index), index);
+      Value active = both(half.equals(at.nibble) & at.isValid, isFirst);
+      Expr kept =
+          Expr(b, machine.load(at.pointer, 1, active, false).front()) & (i32(0xf0) >> half * 4);
+      Value byte = kept | Expr(b, sources[index]).toUnsigned(32) << half * 4;
+      machine.store(at.pointer, byte, 1, active);
+    }
+    machine.barrier();
+  });
+}
+
+static LLVM::AtomicBinOp atomicOperation(Combiner combiner, bool isFloat) {
+  using LLVM::AtomicBinOp;
+  switch (combiner) {
+  case Combiner::Add:
+    return isFloat ? AtomicBinOp::fadd : AtomicBinOp::add;
+  case Combiner::Max:
+    return isFloat ? AtomicBinOp::fmaximum : AtomicBinOp::max;
+  case Combiner::Min:
+    return isFloat ? AtomicBinOp::fminimum : AtomicBinOp::min;
+  case Combiner::MaxUnsigned:
+    return AtomicBinOp::umax;
+  case Combiner::MinUnsigned:
+    return AtomicBinOp::umin;
+  }
+  llvm_unreachable("every combiner is handled");
+}
+
+void ThreadEmitter::emit(AtomicOp op) {
+  Window window(*this, op, layoutOf(op), false);
+  Registers registers = registersOf(op);
+  Value isFirst = isFirstCopy(layoutOf(op));
+  Values results = values[op.getValue()];
+  for (int64_t index : llvm::seq(registers.size())) {
+    Window::Element at = window.at(registers.coordinates(index), index);
+    Expr operand(b, results[index]);
+    auto update = [&](OpBuilder &, Location) {
+      Value old =
+          LLVM::AtomicRMWOp::create(b, atomicOperation(op.getCombiner(), operand.isFloat()),
+                                    at.pointer, operand, LLVM::AtomicOrdering::monotonic, "device");
+      scf::YieldOp::create(b, old);
+    };
+    auto skip = [&](OpBuilder &, Location) {
+      scf::YieldOp::create(b, Value(zero(operand.type())));
+    };
+    results[index] = scf::IfOp::create(b, both(at.isValid, isFirst), update, skip).getResult(0);
+  }
+  values[op] = results;
+}
+
+void ThreadEmitter::copyByThreads(lower::CopyInOp op) {
+  SharedLayout shared(op.getBuffer().getType());
+  int64_t width = SharedLayout::chunkBytes / shared.elementBytes;
+  requireRows(op.getView(), width);
+  auto gathered = llvm::find_if(op.getIndices(), isTile);
+  Layout layout = gathered != op.getIndices().end() ? layoutOf(*gathered) : chunkLayout(kernel, op);
+  when(scalar(op.getActive()), [&] {
+    Window window(*this, op, layout, true);
+    auto address = sharedAddresses(slotPointer(op.getBuffer(), op.getSlot()), shared, layout, {});
+    Value isFirst = isFirstCopy(layout);
+    auto copy = [&](const Coordinates &first, ArrayRef<int64_t> piece) {
+      Window::Element at = window.at(first, piece.front());
+      Expr bytes =
+          window.validFrom(shared.inner, first[shared.inner]).atMost(width) * shared.elementBytes;
+      machine.copyChunk(address(first), at.pointer, i32(0).unless({b, at.isValid}, bytes),
+                        both(isFirst, isInside(layout, shared.shape, first)));
+    };
+    forEachPieceOf(Registers(layout, shared.shape), shared.inner, width, copy);
+  });
+}

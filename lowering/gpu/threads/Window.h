@@ -1,0 +1,51 @@
+//===- Window.h - Addresses and bounds of an access to a view -------------===//
+
+#ifndef LOWERING_GPU_THREADS_WINDOW_H
+#define LOWERING_GPU_THREADS_WINDOW_H
+
+#include "lowering/gpu/threads/ThreadEmitter.h"
+
+namespace tile {
+
+/// The 64-bit work is done once per access. What is left for each element is a 32-bit comparison
+/// per axis, shared by all the elements of a row or column, and a constant step from `start`.
+struct ThreadEmitter::Window {
+  /// `position` is the thread's own coordinates in the tile. With `unitStride`, the view's
+  /// unit-stride axis is known to be that.
+  Window(ThreadEmitter &emitter, AccessOp access, llvm::ArrayRef<Expr> position, bool unitStride);
+  Window(ThreadEmitter &emitter, AccessOp access, const Layout &layout, bool unitStride);
+
+  struct Element {
+    mlir::Value pointer;
+    mlir::Value isValid;
+    /// For four-bit types: 1 if the element is the high half of its byte.
+    mlir::Value nibble;
+  };
+
+  /// The element that is `offset` from the thread's position. `index` is its register, for gathers.
+  Element at(llvm::ArrayRef<int64_t> offset, int64_t index);
+  /// How many valid elements lie along `axis` from a valid one at `offset`, itself included.
+  Expr validFrom(int axis, int64_t offset) const {
+    return axes[axis].span - axes[axis].own - offset;
+  }
+
+private:
+  struct Axis {
+    Expr own;  ///< The thread's position, counted from the first valid element.
+    Expr span; ///< The number of valid elements.
+    Expr stride;
+    std::map<int64_t, mlir::Value> checks = {};
+  };
+
+  ThreadEmitter &emitter;
+  AccessOp access;
+  View view;
+  llvm::SmallVector<Axis, 4> axes;
+  /// In elements, from the view's pointer to the thread's position.
+  Expr start;
+  Expr scalarsValid;
+};
+
+} // namespace tile
+
+#endif

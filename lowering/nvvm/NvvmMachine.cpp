@@ -1,0 +1,319 @@
+//===- NvvmMachine.cpp - NVIDIA's instructions ----------------------------===//
+
+#include "lowering/nvvm/NvvmMachine.h"
+
+#include "lowering/nvvm/Instruction.h"
+#include "lowering/scalar/Expr.h"
+
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+using namespace tile;
+using llvm::formatv;
+
+namespace {
+
+StringRef floatName(Type type) {
+  if (isa<Float8E4M3FNType>(type))
+    return "e4m3";
+  if (isa<Float8E5M2Type>(type))
+    return "e5m2";
+  return type.isF16() ? "f16" : "bf16";
+}
+
+bool isShared(Value pointer) {
+  return cast<LLVM::LLVMPointerType>(pointer.getType()).getAddressSpace() == sharedSpace;
+}
+
+/// The vector and type suffix of an access of this many bytes.
+std::string widthSuffix(int64_t bytes) {
+  return bytes <= 4 ? formatv("b{0}", 8 * bytes).str() : formatv("v{0}.b32", bytes / 4).str();
+}
+
+class NvvmMachine final : public Machine {
+public:
+  explicit NvvmMachine(ImplicitLocOpBuilder &builder) : b(builder), word(builder.getI32Type()) {}
+
+  void markKernel(LLVM::LLVMFuncOp function, int64_t threads, int64_t blocks) override {
+    function->setAttr(NVVM::NVVMDialect::getKernelFuncAttrName(), b.getUnitAttr());
+    function->setAttr(NVVM::NVVMDialect::getReqntidAttrName(),
+                      b.getDenseI32ArrayAttr({static_cast<int32_t>(threads)}));
+    function->setAttr(NVVM::NVVMDialect::getMinctasmAttrName(),
+                      b.getI32IntegerAttr(static_cast<int32_t>(blocks)));
+    function.setConvergent(true);
+  }
+
+  void markTensorMap(LLVM::LLVMFuncOp function, unsigned argument) override {
+    function.setArgAttr(argument, LLVM::LLVMDialect::getByValAttrName(),
+                        TypeAttr::get(LLVM::LLVMArrayType::get(b.getI8Type(), 128)));
+    function.setArgAttr(argument, LLVM::LLVMDialect::getAlignAttrName(), b.getI64IntegerAttr(64));
+    function.setArgAttr(argument, NVVM::NVVMDialect::getGridConstantAttrName(), b.getUnitAttr());
+  }
+
+  Value threadId() override { return NVVM::ThreadIdXOp::create(b, word); }
+  Value blockId() override { return NVVM::BlockIdXOp::create(b, word); }
+
+  void joinLaunches() override {
+    Instruction(b).emit("griddepcontrol.wait;");
+    Instruction(b).emit("griddepcontrol.launch_dependents;");
+  }
+
+  void barrier() override { NVVM::Barrier0Op::create(b); }
+
+  Value shuffleXor(Value value, int64_t laneMask) override {
+    return call("shfl.sync.bfly.i32", word, {i32(-1), value, i32(laneMask), i32(31)}).front();
+  }
+
+  Value firstLane(Value value) override {
+    return call("shfl.sync.idx.i32", word, {i32(-1), value, i32(0), i32(31)}).front();
+  }
+
+  Values load(Value pointer, int64_t bytes, Value active, bool isReadOnly) override {
+    int64_t count = llvm::divideCeilSigned(bytes, 4);
+    if (isShared(pointer) && !active) {
+      Value loaded = LLVM::LoadOp::create(b, memoryType(bytes), pointer, bytes);
+      if (count == 1)
+        return {Expr(b, loaded).toUnsigned(32)};
+      return llvm::map_to_vector(llvm::seq(count), [&](int64_t index) -> Value {
+        return LLVM::ExtractElementOp::create(b, loaded, i32(index));
+      });
+    }
+    Instruction ptx(b);
+    std::string results = ptx.updates(Values(count, i32(0))), address = ptx.input(pointer);
+    StringRef space = isReadOnly ? "global.nc" : "global";
+    return ptx.emit(formatv("{0}ld.{1}.{2} {3}, [{4}];", ptx.predicate(active),
+                            isShared(pointer) ? "shared" : space, widthSuffix(bytes), results,
+                            address));
+  }
+
+  void store(Value pointer, ValueRange words, int64_t bytes, Value active) override {
+    if (isShared(pointer) && !active) {
+      Value stored = bytes <= 4 ? Value(Expr(b, words.front()).toUnsigned(8 * bytes))
+                                : LLVM::PoisonOp::create(b, memoryType(bytes));
+      for (size_t index = 0; bytes > 4 && index < words.size(); ++index)
+        stored = LLVM::InsertElementOp::create(b, stored, words[index],
+                                               i32(static_cast<int64_t>(index)));
+      LLVM::StoreOp::create(b, stored, pointer, bytes);
+      return;
+    }
+    Instruction ptx(b);
+    std::string address = ptx.input(pointer), sources = ptx.inputs(words);
+    ptx.emit(formatv("{0}st.{1}.{2} [{3}], {4};", ptx.predicate(active),
+                     isShared(pointer) ? "shared" : "global", widthSuffix(bytes), address,
+                     sources));
+  }
+
+  Values loadMatrices(Value row, int64_t count, bool transposed) override {
+    return call(
+        formatv("ldmatrix.sync.aligned.m8n8.x{0}{1}.b16", count, transposed ? ".trans" : ""),
+        SmallVector<Type>(count, word), row);
+  }
+
+  void storeMatrices(Value row, ValueRange words, bool transposed) override {
+    Values operands = {row};
+    llvm::append_range(operands, words);
+    call(
+        formatv("stmatrix.sync.aligned.m8n8.x{0}{1}.b16", words.size(), transposed ? ".trans" : ""),
+        {}, operands);
+  }
+
+  void copyChunk(Value shared, Value global, Value validBytes, Value active) override {
+    Instruction ptx(b);
+    std::string to = ptx.input(shared), from = ptx.input(global), size = ptx.input(validBytes);
+    ptx.emit(formatv("{0}cp.async.cg.shared.global [{1}], [{2}], 16, {3};", ptx.predicate(active),
+                     to, from, size));
+  }
+
+  void commitChunks() override { call("cp.async.commit.group", {}, {}); }
+  void waitChunks(int64_t pending) override { call("cp.async.wait.group", {}, i32(pending)); }
+
+  void prefetchMap(Value map) override {
+    Instruction ptx(b);
+    ptx.emit(formatv("prefetch.tensormap [{0}];", ptx.input(map)));
+  }
+
+  void initSignal(Value signal, Value active) override {
+    Instruction ptx(b);
+    std::string address = ptx.input(signal);
+    ptx.emit(formatv("{0}mbarrier.init.shared::cta.b64 [{1}], 1;", ptx.predicate(active), address));
+  }
+
+  void publishSignals() override { Instruction(b).emit("fence.mbarrier_init.release.cluster;"); }
+
+  void expectBytes(Value signal, int64_t bytes, Value active) override {
+    Instruction ptx(b);
+    std::string address = ptx.input(signal);
+    ptx.emit(formatv("{0}mbarrier.arrive.expect_tx.shared::cta.b64 _, [{1}], {2};",
+                     ptx.predicate(active), address, bytes));
+  }
+
+  void waitSignal(Value signal, Value parity) override {
+    auto poll = [&](OpBuilder &, Location, ValueRange) {
+      Instruction ptx(b);
+      std::string done = ptx.output(b.getI1Type()), address = ptx.input(signal);
+      Values results = ptx.emit(formatv("mbarrier.try_wait.parity.shared::cta.b64 {0}, [{1}], {2};",
+                                        done, address, ptx.input(parity)));
+      scf::ConditionOp::create(b, Expr(b, results.front()) ^ 1, ValueRange());
+    };
+    scf::WhileOp::create(b, TypeRange(), ValueRange(), poll,
+                         [&](OpBuilder &, Location, ValueRange) { scf::YieldOp::create(b); });
+  }
+
+  void bulkLoad(const BulkCopy &copy, Value signal) override {
+    Instruction ptx(b);
+    std::string to = ptx.input(copy.shared), from = boxOperand(ptx, copy);
+    ptx.emit(
+        formatv("cp.async.bulk.tensor.{0}d.shared::cluster.global.mbarrier::complete_tx::bytes "
+                "[{1}], {2}, [{3}];",
+                copy.coordinates.size(), to, from, ptx.input(signal)));
+  }
+
+  void bulkStore(const BulkCopy &copy) override {
+    Instruction ptx(b);
+    std::string to = boxOperand(ptx, copy);
+    ptx.emit(formatv("cp.async.bulk.tensor.{0}d.global.shared::cta.bulk_group {1}, [{2}];",
+                     copy.coordinates.size(), to, ptx.input(copy.shared)));
+  }
+
+  void commitBulkStores() override { call("cp.async.bulk.commit.group", {}, {}); }
+
+  void waitBulkStores(bool untilWritten) override {
+    call(untilWritten ? "cp.async.bulk.wait.group" : "cp.async.bulk.wait.group.read", {}, i32(0));
+  }
+
+  void fenceShared() override { Instruction(b).emit("fence.proxy.async.shared::cta;"); }
+
+  Values mma(const MmaTypes &types, ValueRange lhs, ValueRange rhs,
+             ValueRange accumulators) override {
+    Values operands = llvm::to_vector(llvm::concat<Value>(lhs, rhs));
+    std::string name = types.element.isF32() ? "m16n8k8.row.col.tf32" : "m16n8k16.row.col.bf16";
+    if (types.element.isF16()) {
+      name = "m16n8k16.row.col.f32.f32";
+      for (Value &operand : operands)
+        operand = LLVM::BitcastOp::create(b, VectorType::get(2, types.element), operand);
+    } else if (types.element.isInteger()) {
+      name = types.lhsUnsigned ? "m16n8k32.row.col.u8" : "m16n8k32.row.col.s8";
+      if (types.lhsUnsigned != types.rhsUnsigned)
+        name += types.rhsUnsigned ? ".u8" : ".s8";
+    }
+    llvm::append_range(operands, accumulators);
+    return call("mma." + name, accumulators.getTypes(), operands);
+  }
+
+  Values beginAsyncMma(ValueRange registers) override {
+    // The fence has no operands, so nothing else keeps LLVM from computing them after it.
+    Values pinned;
+    if (!registers.empty()) {
+      Instruction ptx(b);
+      ptx.updates(registers);
+      pinned = ptx.emit("");
+    }
+    call("wgmma.fence.sync.aligned", {}, {});
+    return pinned;
+  }
+
+  Values asyncMma(Type element, ValueRange lhsWords, const SharedOperand &lhs,
+                  const SharedOperand &rhs, ValueRange accumulators, bool accumulates) override {
+    Instruction ptx(b);
+    std::string totals = ptx.updates(
+        accumulates ? Values(accumulators)
+                    : Values(accumulators.size(), LLVM::UndefOp::create(b, b.getF32Type())));
+    std::string left = lhsWords.empty() ? ptx.input(descriptor(lhs)) : ptx.inputs(lhsWords);
+    std::string right = ptx.input(descriptor(rhs)), transposes;
+    unsigned bits = element.getIntOrFloatBitWidth();
+    if (bits == 16 && lhsWords.empty())
+      transposes += lhs.isDepthMajor ? ", 0" : ", 1";
+    if (bits == 16)
+      transposes += rhs.isDepthMajor ? ", 0" : ", 1";
+    return ptx.emit(
+        formatv("wgmma.mma_async.sync.aligned.m64n{0}k{1}.f32.{2}.{2} {3}, {4}, {5}, {6}, 1, 1{7};",
+                2 * accumulators.size(), 256 / bits, floatName(element), totals, left, right,
+                accumulates ? 1 : 0, transposes));
+  }
+
+  void commitAsyncMma() override { call("wgmma.commit_group.sync.aligned", {}, {}); }
+
+  Values waitAsyncMma(ValueRange accumulators, int64_t pending) override {
+    // Tying the accumulators keeps their uses below the wait.
+    Instruction ptx(b);
+    ptx.updates(accumulators);
+    return ptx.emit(formatv("wgmma.wait_group.sync.aligned {0};", pending));
+  }
+
+  Value permuteBytes(Value low, Value high, Value selectors) override {
+    return call("prmt", word, {low, high, selectors}).front();
+  }
+
+  Value dotBytes(Value lhs, Value rhs, Value total) override {
+    return call("idp4a.s.s", word, {lhs, rhs, total}).front();
+  }
+
+  Value widenFp8Pair(Value pair, Type format) override {
+    Type halves = VectorType::get(2, b.getF16Type());
+    return LLVM::BitcastOp::create(
+        b, word, call(floatName(format) + "x2.to.f16x2.rn", halves, pair).front());
+  }
+
+  Value narrowFp8Pair(Value low, Value high, Type format) override {
+    return call("ff.to." + floatName(format) + "x2.rn", b.getI16Type(), {high, low}).front();
+  }
+
+  Value roundToTf32(Value value) override {
+    Instruction ptx(b);
+    std::string result = ptx.output(word);
+    return ptx.emitPure(formatv("cvt.rna.tf32.f32 {0}, {1};", result, ptx.input(value)));
+  }
+
+  Value approximate(Approximation function, Value value) override {
+    static constexpr StringLiteral names[] = {"ex2.approx.ftz", "rcp.approx.ftz.f",
+                                              "rsqrt.approx.f"};
+    return call(names[static_cast<int>(function)], b.getF32Type(), value).front();
+  }
+
+private:
+  Value i32(int64_t value) { return Expr::get(b, word, value); }
+
+  Type memoryType(int64_t bytes) {
+    return bytes <= 4 ? Type(b.getIntegerType(8 * bytes)) : VectorType::get(bytes / 4, word);
+  }
+
+  Values call(const Twine &name, TypeRange types, ValueRange operands) {
+    StringAttr intrinsic = b.getStringAttr("llvm.nvvm." + name);
+    if (types.empty())
+      return LLVM::CallIntrinsicOp::create(b, intrinsic, operands)->getResults();
+    if (types.size() == 1)
+      return LLVM::CallIntrinsicOp::create(b, types.front(), intrinsic, operands)->getResults();
+    auto all = LLVM::LLVMStructType::getLiteral(b.getContext(), llvm::to_vector(types));
+    Value results = LLVM::CallIntrinsicOp::create(b, all, intrinsic, operands).getResult(0);
+    return llvm::map_to_vector(llvm::seq(std::ssize(types)), [&](int64_t index) -> Value {
+      return LLVM::ExtractValueOp::create(b, results, index);
+    });
+  }
+
+  static std::string boxOperand(Instruction &ptx, const BulkCopy &copy) {
+    std::string map = ptx.input(copy.map);
+    return "[" + map + ", " + ptx.inputs(copy.coordinates) + "]";
+  }
+
+  /// In units of 16 bytes: the address from bit 0, the distance between boxes from bit 16, and that
+  /// between groups of eight rows from bit 32. Bits 62 and 63 name the swizzle.
+  Value descriptor(const SharedOperand &operand) {
+    Expr base(b, LLVM::PtrToIntOp::create(b, word, operand.base));
+    int64_t betweenBoxes = operand.isDepthMajor ? 1 : operand.boxBytes / 16;
+    Expr low = (base >> 4 & 0x3fff) + (operand.offset / 16 + (betweenBoxes << 16));
+    uint64_t mode = 8 - llvm::Log2_32(operand.swizzleBytes);
+    return low.toUnsigned(64) |
+           (mode << 62 | static_cast<uint64_t>(operand.swizzleBytes / 2) << 32);
+  }
+
+  ImplicitLocOpBuilder &b;
+  Type word;
+};
+
+} // namespace
+
+std::unique_ptr<Machine> tile::createNvvmMachine(ImplicitLocOpBuilder &builder) {
+  return std::make_unique<NvvmMachine>(builder);
+}
