@@ -29,6 +29,6 @@ if shutil.which("ptxas"):
     config.available_features.add("ptxas")
 
 # Without a GPU emitter in the tree there is only cpu to execute.
-if not (tests.parent / "lowering/nvvm/CMakeLists.txt").exists():
+if not (tests.parent / "lowering/nvvm").exists():
     config.substitutions.insert(0, ("%execute", "%execute -t cpu"))
     config.excludes += ["workloads", "examples"]
