@@ -87,6 +87,8 @@ void *LoadedProgram::lookup(StringRef symbol) {
   return expectedToOptional(jit->lookup(symbol)).value_or(orc::ExecutorAddr()).toPtr<void *>();
 }
 
+Simulator *LoadedProgram::simulator() { return simulated ? &simulated->simulator : nullptr; }
+
 StringRef LoadedProgram::simulatorFault() const {
   return simulated ? StringRef(simulated->fault) : StringRef();
 }

@@ -11,6 +11,7 @@ class LLJIT;
 
 namespace tile {
 
+class Simulator;
 struct SimulatedDriver;
 
 /// The host code that an object would hold, calling this process's own build of the runtime.
@@ -28,6 +29,8 @@ public:
 
   /// The simulator's report on the last launch, if that failed.
   llvm::StringRef simulatorFault() const;
+  /// Null unless the program is simulated.
+  Simulator *simulator();
 
 private:
   LoadedProgram();

@@ -49,8 +49,9 @@ static tile_status simulateLaunch(tile_rt_frame *frame, const tile_rt_launch_req
   for (tile_rt_view view : llvm::ArrayRef(request->kernel->views, request->kernel->view_count))
     addBuffer(driver.simulator, *frame, request->words, view);
   const tile_rt_version &version = *request->version;
-  driver.fault = llvm::toString(driver.simulator.launch(
-      version.symbol, request->trips, version.threads, version.shared_bytes, request->parameters));
+  driver.fault = llvm::toString(
+      driver.simulator.launch(version.symbol, request->trips, version.threads, version.shared_bytes,
+                              request->parameters, version.overlaps_launch != 0));
   return driver.fault.empty() ? TILE_OK
                               : tile_rt_fail(frame, TILE_ERROR_DRIVER, "%s", driver.fault.c_str());
 }
