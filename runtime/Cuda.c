@@ -89,7 +89,8 @@ static tile_status describe_once(struct tile_rt_frame *frame) {
   TRY(TILE_ERROR_DEVICE, cuDeviceGet, &device->handle, frame->device.device_id);
   for (int i = 0; i < 4; ++i)
     TRY(TILE_ERROR_DRIVER, cuDeviceGetAttribute, &values[i], attributes[i], device->handle);
-  device->properties = (struct tile_rt_properties){values[0] * 10 + values[1], values[2], values[3]};
+  device->properties =
+      (struct tile_rt_properties){values[0] * 10 + values[1], values[2], values[3]};
   __atomic_store_n(&device->described, true, __ATOMIC_RELEASE);
   return TILE_OK;
 }

@@ -97,8 +97,9 @@ tile_status tile_rt_check_overlap(struct tile_rt_frame *frame) {
       return tile_rt_fail(frame, TILE_ERROR_ARGUMENT,
                           "argument '%s' is written, but its strides make it overlap itself",
                           a->name);
-    if (frame->scratch_peak > 0 && (holds_an_end(workspace, spans[i]) ||
-                                    (holds_an_end(spans[i], workspace) && is_dense(words, a->view))))
+    if (frame->scratch_peak > 0 &&
+        (holds_an_end(workspace, spans[i]) ||
+         (holds_an_end(spans[i], workspace) && is_dense(words, a->view))))
       return tile_rt_fail(frame, TILE_ERROR_WORKSPACE, "argument '%s' overlaps the workspace",
                           a->name);
     for (int64_t j = 0; j < i; ++j) {

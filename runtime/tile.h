@@ -24,13 +24,7 @@ enum {
 };
 
 /* DLPack's device types. */
-enum {
-  TILE_CPU = 1,
-  TILE_CUDA = 2,
-  TILE_CUDA_HOST = 3,
-  TILE_ROCM = 10,
-  TILE_CUDA_MANAGED = 13
-};
+enum { TILE_CPU = 1, TILE_CUDA = 2, TILE_CUDA_HOST = 3, TILE_ROCM = 10, TILE_CUDA_MANAGED = 13 };
 
 typedef struct tile_device {
   int32_t device_type;

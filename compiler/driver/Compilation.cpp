@@ -67,7 +67,8 @@ GpuOptions Compilation::gpuOptions(StringRef target) const {
 OwningOpRef<ModuleOp> Compilation::load() {
   auto file = llvm::MemoryBuffer::getFileOrSTDIN(givenOptions.input);
   if (!file) {
-    emitError(nowhere(), "cannot read '") << givenOptions.input << "': " << file.getError().message();
+    emitError(nowhere(), "cannot read '")
+        << givenOptions.input << "': " << file.getError().message();
     return nullptr;
   }
   sources.AddNewSourceBuffer(std::move(*file), SMLoc());
@@ -200,9 +201,6 @@ FailureOr<HostCode> Compilation::compile(llvm::LLVMContext &llvmContext) {
   FailureOr<Signatures> signatures = readSignatures(*module);
   if (failed(signatures))
     return failure();
-  if (signatures->exports.empty())
-    return emitError(FileLineColLoc::get(&context, givenOptions.input, 1, 1),
-                     "the file exports nothing; mark a function with @export");
 
   HostCode host{std::move(*signatures), nullptr, nullptr};
   OwningOpRef<ModuleOp> lowered = module->clone();

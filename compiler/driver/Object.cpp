@@ -39,7 +39,8 @@ static void hideAllButExports(Module &module, ArrayRef<Export> exports) {
 }
 
 static LogicalResult addRuntime(Compilation &compilation, HostCode &host) {
-  StringRef bitcode(reinterpret_cast<const char *>(tile_runtime_bitcode), tile_runtime_bitcode_size);
+  StringRef bitcode(reinterpret_cast<const char *>(tile_runtime_bitcode),
+                    tile_runtime_bitcode_size);
   std::unique_ptr<Module> runtime =
       cantFail(parseBitcodeFile(MemoryBufferRef(bitcode, "runtime"), host.module->getContext()));
   for (const Export &entry : host.signatures.exports)

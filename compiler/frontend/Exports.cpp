@@ -224,7 +224,7 @@ private:
 
   /// A size in terms of the signature's names, or null if it has no such form.
   AffineExpr affineSize(const Expr &size) {
-    if (isConstant(size)) {
+    if (isConstant(size) && !(size.kind == Expr::Kind::Name && sizeNames.contains(size.text))) {
       std::optional<int64_t> known = evaluator.evaluate(size).value_or(None()).asInteger();
       return known ? e.getAffineConstantExpr(*known) : nullptr;
     }

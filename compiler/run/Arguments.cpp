@@ -120,7 +120,11 @@ namespace {
 /// The values of a variant's size names, as far as they are known.
 class Sizes {
 public:
-  Sizes(const Variant &variant, const Inputs &inputs) : names(variant.sizes), values(inputs.sizes) {}
+  Sizes(const Variant &variant, const Inputs &inputs) : names(variant.sizes), values(inputs.sizes) {
+    // An integer parameter may be a size.
+    for (const auto &[name, value] : inputs.scalars)
+      values[name] = value;
+  }
 
   /// Learns the names that stand alone in the parameter's shape. An absent tensor makes them 0.
   Error learn(const Parameter &parameter, const Argument &argument, const Inputs &inputs) {
@@ -144,25 +148,29 @@ public:
   }
 
   Expected<int64_t> evaluate(const Parameter &parameter, int64_t axis) const {
-    if (!parameter.shape) {
-      if (int64_t size = parameter.view.getShape()[axis]; size >= 0)
-        return size;
-      return createStringError(formatv(
-          "the shape of '{0}' is not known; give an array of that shape as {0}=FILE", parameter.name));
-    }
+    int64_t fixed = parameter.view.getShape()[axis];
+    if (!parameter.shape && fixed >= 0)
+      return fixed;
+    if (!parameter.shape)
+      return createStringError(
+          formatv("the shape of '{0}' is not known; give an array of that shape as {0}=FILE",
+                  parameter.name));
     mlir::AffineExpr size = parameter.shape.getResult(axis);
     SmallVector<mlir::AffineExpr> constants;
     for (auto [position, name] : enumerate(names)) {
-      if (size.isFunctionOfSymbol(position) && !values.contains(name))
-        return createStringError(formatv(
-            "the shape of '{0}' depends on {1}, which no input gives; add {1}=SIZE", parameter.name,
-            name));
+      bool isMissing = size.isFunctionOfSymbol(position) && !values.contains(name);
+      if (isMissing && fixed >= 0)
+        return fixed;
+      if (isMissing)
+        return createStringError(
+            formatv("the shape of '{0}' depends on {1}, which no input gives; add {1}=SIZE",
+                    parameter.name, name));
       constants.push_back(mlir::getAffineConstantExpr(values.lookup(name), size.getContext()));
     }
     auto result = dyn_cast<mlir::AffineConstantExpr>(size.replaceSymbols(constants));
     if (!result || result.getValue() < 0)
-      return createStringError(formatv("these sizes give '{0}' no valid size along axis {1}",
-                                       parameter.name, axis));
+      return createStringError(
+          formatv("these sizes give '{0}' no valid size along axis {1}", parameter.name, axis));
     return result.getValue();
   }
 

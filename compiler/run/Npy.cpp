@@ -138,9 +138,8 @@ Expected<Array> parseNpy(StringRef file) {
   if (!bytes)
     return createStringError("its shape is negative or too large");
   if (file.size() < static_cast<size_t>(*bytes))
-    return createStringError(
-        formatv("it is truncated: its shape needs {0} bytes of data, but it has {1}", *bytes,
-                file.size()));
+    return createStringError(formatv(
+        "it is truncated: its shape needs {0} bytes of data, but it has {1}", *bytes, file.size()));
   file = file.take_front(*bytes);
 
   if (*header->isFortran && array.rank() > 1) {

@@ -24,8 +24,8 @@ class Call {
 public:
   Call(const Export &entry, LoadedProgram &program, Memory &memory, tile_device device)
       : entry(entry), memory(memory), device(device),
-        function(*static_cast<tile_rt_function *>(program.lookup(functionTableSymbol(entry.name)))) {
-  }
+        function(
+            *static_cast<tile_rt_function *>(program.lookup(functionTableSymbol(entry.name)))) {}
 
   /// The outputs' types and shapes may depend on the variant, so each is offered its own.
   Error plan(const Inputs &inputs) {
@@ -48,8 +48,10 @@ public:
 
   Error run(Inputs &inputs) {
     for (auto [parameter, argument, tensor] : zip_equal(entry.parameters(), arguments, tensors)) {
-      Array *given = inputs.arrays.contains(parameter.name) ? &inputs.arrays[parameter.name] : nullptr;
-      if (Error error = argument.layout ? upload(given, *argument.layout, tensor) : Error::success())
+      Array *given =
+          inputs.arrays.contains(parameter.name) ? &inputs.arrays[parameter.name] : nullptr;
+      if (Error error =
+              argument.layout ? upload(given, *argument.layout, tensor) : Error::success())
         return error;
     }
     // Every float type reads these bytes as NaN, which shows up a read of unwritten scratch.
@@ -67,8 +69,6 @@ public:
     for (auto [parameter, argument, tensor] : zip_equal(entry.parameters(), arguments, tensors)) {
       if (!parameter.written || !argument.layout)
         continue;
-      if (StringRef(parameter.name).contains('/'))
-        return createStringError("'" + parameter.name + "' cannot name a file");
       Array array = *argument.layout;
       array.bytes.resize(*byteCount(array.shape, array.itemBytes()));
       if (!array.bytes.empty())
@@ -84,9 +84,9 @@ private:
     tensors.assign(arguments.size(), tile_tensor());
     words.clear();
     for (auto [argument, tensor] : zip_equal(arguments, tensors)) {
-      tensor = tile_strided(nullptr, device, argument.dtype,
-                            static_cast<int32_t>(argument.shape.size()), argument.shape.data(),
-                            argument.strides.data());
+      tensor =
+          tile_strided(nullptr, device, argument.dtype, static_cast<int32_t>(argument.shape.size()),
+                       argument.shape.data(), argument.strides.data());
       words.push_back(argument.layout ? reinterpret_cast<int64_t>(&tensor) : argument.scalar);
     }
   }

@@ -5,8 +5,5 @@ tile_tool(tile-opt tile-opt.cpp
   TileHost
 )
 
-if(NOT TARGET TileFrontend)
-  return()
-endif()
 tile_tool(tilec tilec.cpp TileRun)
 target_compile_definitions(tilec PRIVATE TILE_VERSION="${PROJECT_VERSION}")

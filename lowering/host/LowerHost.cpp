@@ -33,8 +33,8 @@ public:
   explicit Declarations(ModuleOp module) : module(module), symbols(module) {}
 
   LLVM::LLVMFuncOp function(StringRef name, Type result, TypeRange parameters) {
-    return declare<LLVM::LLVMFuncOp>(name, name,
-                                     LLVM::LLVMFunctionType::get(result, llvm::to_vector(parameters)));
+    return declare<LLVM::LLVMFuncOp>(
+        name, name, LLVM::LLVMFunctionType::get(result, llvm::to_vector(parameters)));
   }
 
   LLVM::GlobalOp kernelTable(StringRef kernel) {

@@ -4,7 +4,7 @@
 // and constants, so that later stages see how a bound relates to a tensor.
 // Every other host value becomes an argument.
 //
-// Expects:  grids are not nested.
+// Expects:  grids are not nested, and the host holds no tile but constants.
 // Ensures:  no `tile.grid` is left, no kernel holds `tile.processors`, and no
 //           two new kernels differ only in names and locations.
 // Leaves:   host values that only kernels used, for the canonicaliser.
@@ -33,11 +33,8 @@ struct Captures {
 
   void add(Value value) {
     Operation *op = value.getDefiningOp();
-    // A launch cannot pass a tile, so one that the host made is made again.
-    bool recompute = op && (op->hasTrait<OpTrait::ConstantLike>() ||
-                            isa<DimOp, StrideOp, PresentOp, AssumeMultipleOp>(op) ||
-                            isa<ScalarOp>(op) || isa<TensorType>(value.getType()));
-    if (!recompute || op->getNumRegions() != 0 || !isMemoryEffectFree(op)) {
+    if (!op || !(op->hasTrait<OpTrait::ConstantLike>() ||
+                 isa<DimOp, StrideOp, PresentOp, AssumeMultipleOp>(op))) {
       arguments.insert(value);
       return;
     }
@@ -157,7 +154,7 @@ private:
   llvm::StringMap<unsigned> counts;
 };
 
-LogicalResult outline(GridOp grid, KernelSet &kernels) {
+void outline(GridOp grid, KernelSet &kernels) {
   OpBuilder b(grid);
   Value processors;
   grid.walk([&](ProcessorsOp op) {
@@ -170,17 +167,11 @@ LogicalResult outline(GridOp grid, KernelSet &kernels) {
   Captures captures;
   visitUsedValuesDefinedAbove(grid.getRegion(), grid.getRegion(),
                               [&](OpOperand *use) { captures.add(use->get()); });
-  for (Value value : captures.arguments)
-    if (!isa<ViewType, IntegerType, FloatType>(value.getType()))
-      return emitError(value.getLoc(), "a grid can take only scalars and tensors from the host, ")
-             << "not this " << value.getType();
-
   func::FuncOp kernel =
       kernels.intern(extractKernel(grid, captures), grid->getParentOfType<func::FuncOp>());
   LaunchOp::create(b, grid.getLoc(), kernel.getSymName(), grid.getExtents(),
                    captures.arguments.getArrayRef());
   grid.erase();
-  return success();
 }
 
 struct OutlineKernels : PassWrapper<OutlineKernels, OperationPass<ModuleOp>> {
@@ -195,8 +186,7 @@ struct OutlineKernels : PassWrapper<OutlineKernels, OperationPass<ModuleOp>> {
       host.walk([&](GridOp grid) { grids.push_back(grid); });
     KernelSet kernels(getOperation());
     for (GridOp grid : grids)
-      if (failed(outline(grid, kernels)))
-        return signalPassFailure();
+      outline(grid, kernels);
   }
 };
 

@@ -89,8 +89,6 @@ static std::string textOf(Attribute attribute) {
 static FailureOr<Parameter> readParameter(func::FuncOp function, unsigned index) {
   Parameter parameter;
   parameter.name = textOf(function.getArgAttr(index, attr::name));
-  if (parameter.name.empty())
-    parameter.name = "arg" + std::to_string(index);
   Type type = function.getArgumentTypes()[index];
   parameter.view = dyn_cast<ViewType>(type);
   parameter.scalar = parameter.view ? Type() : type;
@@ -117,8 +115,6 @@ static FailureOr<Parameter> readParameter(func::FuncOp function, unsigned index)
 
 static FailureOr<Variant> readVariant(func::FuncOp function) {
   Variant variant{variantSymbol(function), textOf(function->getAttr(attr::target)), {}, {}};
-  if (function.isExternal() || function.getNumResults() != 0)
-    return function.emitError("an exported function must have a body and no results");
   if (auto sizes = function->getAttrOfType<ArrayAttr>(attr::sizes))
     for (Attribute size : sizes)
       variant.sizes.push_back(textOf(size));
@@ -129,24 +125,6 @@ static FailureOr<Variant> readVariant(func::FuncOp function) {
     variant.parameters.push_back(std::move(*parameter));
   }
   return variant;
-}
-
-static std::string passedAs(const Parameter &parameter) {
-  return parameter.view ? "a tensor" : typeName(passedType(parameter.dtype));
-}
-
-static LogicalResult checkSameInC(const Export &entry, const Variant &variant, Location location) {
-  auto error = [&] {
-    return emitError(location, "the variants of '") << entry.name << "' share one C function, but ";
-  };
-  if (variant.parameters.size() != entry.parameters().size())
-    return error() << "one takes " << entry.parameters().size() << " parameters and another "
-                   << variant.parameters.size();
-  for (auto [first, other] : llvm::zip_equal(entry.parameters(), variant.parameters))
-    if (first.name != other.name || passedAs(first) != passedAs(other))
-      return error() << "one takes '" << first.name << "' as " << passedAs(first)
-                     << " where another takes '" << other.name << "' as " << passedAs(other);
-  return success();
 }
 
 static LogicalResult checkName(const Export &entry, const llvm::StringMap<size_t> &exported) {
@@ -179,10 +157,7 @@ FailureOr<Signatures> readSignatures(ModuleOp module) {
     if (isNew)
       signatures.exports.push_back(
           {name.str(), textOf(function->getAttr(attr::doc)), function.getLoc(), {}});
-    Export &entry = signatures.exports[position->second];
-    if (!isNew && failed(checkSameInC(entry, *variant, function.getLoc())))
-      return failure();
-    entry.variants.push_back(std::move(*variant));
+    signatures.exports[position->second].variants.push_back(std::move(*variant));
   }
   for (const Export &entry : signatures.exports)
     if (failed(checkName(entry, positions)))

@@ -61,7 +61,8 @@ struct Signatures {
   std::vector<KernelSignature> kernels;
 };
 
-/// Fails with a diagnostic if C could not declare an export.
+/// `module` passed `verifyProgram` before it was outlined. Fails with a diagnostic if C could not
+/// declare an export.
 mlir::FailureOr<Signatures> readSignatures(mlir::ModuleOp module);
 
 /// The type in which C passes a scalar: floats below 32 bits travel as `float`, and integers

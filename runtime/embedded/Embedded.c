@@ -3,7 +3,7 @@
 #include "runtime/embedded/Embedded.h"
 
 alignas(8) const unsigned char tile_runtime_bitcode[] = {
-#embed <runtime.bc>
+#embed "runtime.bc"
 };
 const size_t tile_runtime_bitcode_size = sizeof tile_runtime_bitcode;
 

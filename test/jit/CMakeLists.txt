@@ -1,6 +1,3 @@
-if(NOT TARGET TileFrontend)
-  return()
-endif()
 # Objects built for an executable may go into a library only if their symbols stay inside it, and
 # only if they define nothing thread_local.
 add_library(tile-jit MODULE TileJit.cpp)

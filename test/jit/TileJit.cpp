@@ -29,6 +29,8 @@ tile_jit *tile_jit_compile(int argc, const char *const *argv) {
 
 const char *tile_jit_diagnostics() { return diagnostics.c_str(); }
 
-void *tile_jit_lookup(tile_jit *program, const char *name) { return program->program->lookup(name); }
+void *tile_jit_lookup(tile_jit *program, const char *name) {
+  return program->program->lookup(name);
+}
 
 void tile_jit_destroy(tile_jit *program) { delete program; }

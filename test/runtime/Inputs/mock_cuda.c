@@ -1,0 +1,221 @@
+/* See mock_cuda.h. With MOCK_CUDA_LOG set, it prints what it loads and launches. */
+
+#include "test/runtime/Inputs/mock_cuda.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { INVALID = 1, DEFAULT_SHARED_BYTES = 48 * 1024 };
+
+struct kernel {
+  const char *symbol;
+  const char *image;
+  int shared_bytes[MOCK_DEVICES];
+};
+
+struct library {
+  const char *image;
+  int count;
+  struct kernel kernels[32];
+};
+
+struct mock_state mock = {.architectures = {90, 90}, .primary = {{0, 1}, {1, 2}}};
+_Thread_local struct mock_launch mock_last_launch;
+
+static bool initialised;
+static _Thread_local struct mock_context *stack[8];
+static _Thread_local int depth;
+
+static int count(int *counter) { return __atomic_add_fetch(counter, 1, __ATOMIC_RELAXED); }
+
+#define REQUIRE(condition)                                                                         \
+  if (count(&mock.calls) == mock.failing_call || !(condition))                                     \
+  return INVALID
+
+int cuInit(unsigned flags) {
+  REQUIRE(flags == 0);
+  const char *architecture = getenv("MOCK_CUDA_ARCHITECTURE");
+  if (architecture)
+    mock.architectures[0] = atoi(architecture);
+  initialised = true;
+  return 0;
+}
+
+int cuGetErrorString(int error, const char **text) {
+  *text = error ? "the mock refused" : "no error";
+  return 0;
+}
+
+int cuDeviceGet(int *device, int ordinal) {
+  REQUIRE(initialised && ordinal < MOCK_DEVICES);
+  *device = ordinal;
+  return 0;
+}
+
+int cuDeviceGetAttribute(int *value, int attribute, int device) {
+  REQUIRE(initialised);
+  if (attribute == TILE_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)
+    *value = mock.architectures[device] / 10;
+  else if (attribute == TILE_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)
+    *value = mock.architectures[device] % 10;
+  else if (attribute == TILE_CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)
+    *value = MOCK_PROCESSORS;
+  else
+    *value = MOCK_SHARED_BYTES;
+  return 0;
+}
+
+int cuDevicePrimaryCtxRetain(void **context, int device) {
+  REQUIRE(initialised);
+  *context = &mock.primary[device];
+  return 0;
+}
+
+int cuCtxGetCurrent(void **context) {
+  REQUIRE(true);
+  *context = stack[depth];
+  return 0;
+}
+
+int cuCtxGetDevice(int *device) {
+  REQUIRE(depth > 0);
+  *device = stack[depth]->device;
+  return 0;
+}
+
+int cuCtxGetId(void *context, unsigned long long *id) {
+  REQUIRE(context);
+  *id = ((struct mock_context *)context)->id;
+  return 0;
+}
+
+int cuCtxPushCurrent_v2(void *context) {
+  REQUIRE(context && depth < 7);
+  stack[++depth] = context;
+  return 0;
+}
+
+int cuCtxPopCurrent_v2(void **context) {
+  if (depth == 0)
+    abort();
+  *context = stack[depth--];
+  return 0;
+}
+
+int cuStreamGetCtx(void *stream, void **context) {
+  REQUIRE((uintptr_t)stream > TILE_CU_STREAM_PER_THREAD);
+  *context = ((struct mock_stream *)stream)->context;
+  return 0;
+}
+
+int cuLibraryLoadData(void **handle, const void *code, int *jit_options, void **jit_values,
+                      unsigned jit_count, int *options, void **values, unsigned option_count) {
+  REQUIRE(!jit_options && !jit_values && !jit_count && !options && !values && !option_count);
+  struct library *library = calloc(1, sizeof *library);
+  library->image = code;
+  *handle = library;
+  ++mock.libraries;
+  const char *target = strstr(code, ".target ");
+  if (getenv("MOCK_CUDA_LOG") && target)
+    printf("load PTX %.*s\n", (int)strcspn(target, "\n"), target);
+  else if (getenv("MOCK_CUDA_LOG"))
+    printf("load %.3s\n", library->image + 1);
+  return 0;
+}
+
+int cuLibraryUnload(void *library) {
+  free(library);
+  --mock.libraries;
+  if (getenv("MOCK_CUDA_LOG"))
+    puts("unload");
+  return 0;
+}
+
+int cuLibraryGetKernel(void **kernel, void *handle, const char *symbol) {
+  struct library *library = handle;
+  bool is_ptx = strstr(library->image, ".target ");
+  REQUIRE(library->count < 32 && (!is_ptx || strstr(library->image, symbol)));
+  library->kernels[library->count] = (struct kernel){symbol, library->image, {0}};
+  *kernel = &library->kernels[library->count++];
+  return 0;
+}
+
+int cuKernelGetFunction(void **function, void *kernel) {
+  REQUIRE(depth > 0);
+  *function = kernel;
+  ++mock.function_loads;
+  return 0;
+}
+
+int cuKernelSetAttribute(int attribute, int value, void *kernel, int device) {
+  REQUIRE(attribute == TILE_CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES &&
+          value <= MOCK_SHARED_BYTES);
+  __atomic_store_n(&((struct kernel *)kernel)->shared_bytes[device], value, __ATOMIC_RELAXED);
+  return 0;
+}
+
+int cuLaunchKernelEx(const struct tile_cu_launch_config *config, void *handle, void **parameters,
+                     void **extra) {
+  struct kernel *kernel = handle;
+  REQUIRE(depth > 0 && !extra && config->grid[0] > 0 && config->grid[0] <= INT32_MAX &&
+          config->block[0] > 0 && config->block[0] <= 1024);
+  int allowed = __atomic_load_n(&kernel->shared_bytes[stack[depth]->device], __ATOMIC_RELAXED);
+  if ((int)config->shared_bytes > (allowed ? allowed : DEFAULT_SHARED_BYTES))
+    return INVALID;
+  bool overlaps =
+      config->attribute_count == 1 && config->attributes->value.allowed == 1 &&
+      config->attributes->id == TILE_CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+  mock_last_launch = (struct mock_launch){kernel->symbol, kernel->image, *config,
+                                          overlaps,       stack[depth],  *(int64_t *)parameters[0]};
+  count(&mock.launches);
+  if (mock.on_launch)
+    mock.on_launch(parameters);
+  if (getenv("MOCK_CUDA_LOG"))
+    printf("launch %s on %u blocks\n", kernel->symbol, config->grid[0]);
+  return 0;
+}
+
+int cuTensorMapEncodeTiled(void *map, int data_type, uint32_t rank, void *address,
+                           const uint64_t *sizes, const uint64_t *strides, const uint32_t *box,
+                           const uint32_t *steps, int interleave, int swizzle, int promotion,
+                           int fill) {
+  REQUIRE((uintptr_t)map % 64 == 0 && (uintptr_t)address % 16 == 0 && steps[0] == 1 &&
+          !interleave && !fill && promotion <= 3 && (rank == 1 || strides[0] % 16 == 0));
+  struct mock_map *record = map;
+  *record = (struct mock_map){address, data_type, swizzle, {0}, rank > 1 ? strides[0] : 0, {0}};
+  for (uint32_t i = 0; i < rank && i < 2; ++i) {
+    record->sizes[i] = sizes[i];
+    record->box[i] = box[i];
+  }
+  return 0;
+}
+
+/* What `tilec run` needs besides. Device memory is host memory. */
+
+int cuMemAlloc_v2(void **address, size_t bytes) {
+  REQUIRE(depth > 0 && bytes > 0);
+  *address = aligned_alloc(256, (bytes + 255) / 256 * 256);
+  return 0;
+}
+
+int cuMemFree_v2(void *address) {
+  free(address);
+  return 0;
+}
+
+int cuMemsetD8_v2(void *address, unsigned char value, size_t bytes) {
+  memset(address, value, bytes);
+  return 0;
+}
+
+int cuMemcpyHtoD_v2(void *to, const void *from, size_t bytes) {
+  memcpy(to, from, bytes);
+  return 0;
+}
+
+int cuMemcpyDtoH_v2(void *to, const void *from, size_t bytes) {
+  return cuMemcpyHtoD_v2(to, from, bytes);
+}
+
+int cuCtxSynchronize(void) { return depth > 0 ? 0 : INVALID; }

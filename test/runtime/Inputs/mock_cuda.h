@@ -1,0 +1,58 @@
+/* A stand-in for libcuda.so.1 that runs nothing. It enforces the driver's rules on contexts and
+   shared memory, records what it is asked, and can fail any one call. */
+
+#ifndef TEST_RUNTIME_INPUTS_MOCK_CUDA_H
+#define TEST_RUNTIME_INPUTS_MOCK_CUDA_H
+
+#include "runtime/CudaApi.h"
+
+enum { MOCK_DEVICES = 2, MOCK_PROCESSORS = 132, MOCK_SHARED_BYTES = 227 * 1024 };
+
+struct mock_context {
+  int device;
+  unsigned long long id;
+};
+
+/* A stream that is not a default one. */
+struct mock_stream {
+  struct mock_context *context;
+};
+
+struct mock_launch {
+  const char *symbol;
+  const char *image;
+  struct tile_cu_launch_config config;
+  bool overlaps;
+  struct mock_context *context;
+  int64_t first_trip;
+};
+
+/* What the mock writes into a tensor map. */
+struct mock_map {
+  void *address;
+  int data_type;
+  int swizzle;
+  uint64_t sizes[2];
+  uint64_t stride;
+  uint32_t box[2];
+};
+
+extern struct mock_state {
+  int architectures[MOCK_DEVICES]; /* MOCK_CUDA_ARCHITECTURE overrides the first. */
+  int failing_call;                /* Counted from 1. */
+  void (*on_launch)(void **parameters);
+  struct mock_context primary[MOCK_DEVICES];
+
+  int calls;
+  int libraries; /* Loaded and not unloaded. */
+  int function_loads;
+  int launches;
+} mock;
+
+extern _Thread_local struct mock_launch mock_last_launch;
+
+#define DECLARE(name, ...) int name(__VA_ARGS__);
+TILE_CU_FUNCTIONS(DECLARE)
+#undef DECLARE
+
+#endif
