@@ -1,6 +1,1 @@
-tile_library(TileDriver TileFrontend TileHost TileCpu TileEmbeddedRuntime lldELF lldCommon)
-if(TARGET TileGpu)
-  target_link_libraries(TileDriver PUBLIC TileGpu)
-else()
-  target_sources(TileDriver PRIVATE absent/Gpu.cpp)
-endif()
+tile_library(TileDriver TileFrontend TileHost TileCpu TileGpu TileEmbeddedRuntime lldELF lldCommon)

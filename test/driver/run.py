@@ -1,16 +1,20 @@
-# RUN: rm -rf %t && mkdir %t && cd %t && %python %s
+# RUN: rm -rf %t && mkdir %t && cd %t && %python %s %build/test/runtime
 """`tilec run` on files as NumPy and safetensors write them."""
 
 import json
+import os
 import shutil
 import struct
 import subprocess
+import sys
 import unittest
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 
 SOURCE = Path(__file__).parent / "Inputs" / "run.tile"
+MOCK_DRIVER = sys.argv.pop()
 
 
 def bf16_bits(values):
@@ -93,6 +97,15 @@ class RunTest(unittest.TestCase):
         self.assert_writes("transpose x=big.npy", y=x.T.astype(np.int16))
         save_npy("wide.npy", x.astype(np.float64))
         self.assert_writes("transpose x=wide.npy", y=x.T.astype(np.float64))
+
+    def test_the_simulator_runs_the_same_call(self):
+        self.assert_mixes("x=x.npy gain=2 --target sm_80 --simulate", self.x * 2)
+
+    def test_a_gpu_target_copies_its_tensors_there_and_back(self):
+        # The mock driver runs no kernel, so each output comes back as it went.
+        arguments = "mix x=x.npy gain=2 total=total.npy --target sm_90a --ptxas none"
+        with mock.patch.dict(os.environ, LD_LIBRARY_PATH=MOCK_DRIVER):
+            self.assert_writes(arguments, y=bf16_bits(0 * self.x), total=np.ones(3, np.float32))
 
     def test_wrong_arguments_are_named(self):
         self.assert_refuses("mixx", "no function 'mixx'.*mix, ramp, transpose")

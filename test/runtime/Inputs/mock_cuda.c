@@ -2,6 +2,7 @@
 
 #include "test/runtime/Inputs/mock_cuda.h"
 
+#include <elf.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -109,6 +110,11 @@ int cuStreamGetCtx(void *stream, void **context) {
   return 0;
 }
 
+/* From the ELF header's flags, where its place depends on the ABI's version. */
+static int cubin_architecture(const Elf64_Ehdr *header) {
+  return (int)(header->e_flags >> (header->e_ident[EI_ABIVERSION] >= 8 ? 8 : 0)) & 0xff;
+}
+
 int cuLibraryLoadData(void **handle, const void *code, int *jit_options, void **jit_values,
                       unsigned jit_count, int *options, void **values, unsigned option_count) {
   REQUIRE(!jit_options && !jit_values && !jit_count && !options && !values && !option_count);
@@ -120,7 +126,7 @@ int cuLibraryLoadData(void **handle, const void *code, int *jit_options, void **
   if (getenv("MOCK_CUDA_LOG") && target)
     printf("load PTX %.*s\n", (int)strcspn(target, "\n"), target);
   else if (getenv("MOCK_CUDA_LOG"))
-    printf("load %.3s\n", library->image + 1);
+    printf("load a cubin for sm_%d\n", cubin_architecture(code));
   return 0;
 }
 
