@@ -20,7 +20,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
-INCLUDE = re.compile(r'^\s*#\s*include\s+"(?!llvm|mlir|lld|gtest)([^"]+)"', re.MULTILINE)
+LLVM_HEADERS = "-isystem/usr/lib/llvm-22/include"
+INCLUDE = re.compile(r'^\s*#\s*include\s+"(?!clang|llvm|mlir|lld|gtest)([^"]+)"', re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ def compile_flags(source: Path) -> list[str]:
     command = compile_commands().get(source)
     if command is None:  # built by a custom rule or by a test
         standard = "-std=gnu11" if source.suffix == ".c" else "-std=c++20"
-        return [standard, f"-I{ROOT}", f"-I{ROOT}/runtime"]
+        return [standard, f"-I{ROOT}", f"-I{ROOT}/runtime", LLVM_HEADERS]
     flags = shlex.join(command[1 : command.index("-o")])
     flags = re.sub(r"-Xclang -include -Xclang \S+", "", flags)  # the header is in the .pch
     if precompiled := os.environ.get("TILE_PCH"):
@@ -89,7 +90,17 @@ def distance(built: Path, source: Path) -> tuple[int, Path]:
     return -len(os.path.commonpath([built, mirror])), built
 
 
-def tidy(source: Path) -> Check:
+@cache
+def tidy_plugin(folder: Path) -> Path:
+    source = ROOT / "scripts/TidyScope.cpp"
+    build = Check(["clang++-22", "-std=c++20", "-shared", "-fPIC", LLVM_HEADERS], [source])
+    plugin = folder / f"{build.key()}.so"
+    if not plugin.exists():  # the linker renames its output into place, so a race is harmless
+        subprocess.run([*build.command, "-fuse-ld=lld", source, "-o", plugin], check=True)
+    return plugin
+
+
+def tidy(source: Path, plugin: Path) -> Check:
     flags = compile_flags(source)
     folders = [BUILD / "generated", *(Path(flag[2:]) for flag in flags if flag.startswith("-I"))]
     # A C program may include headers that tilec wrote, during the build or a test.
@@ -100,7 +111,7 @@ def tidy(source: Path) -> Check:
                     folders.append(header.parent)
                     flags.append(f"-isystem{header.parent}")
     return Check(
-        ["clang-tidy-22", "--quiet", str(source), "--", *flags],
+        ["clang-tidy-22", "--quiet", f"--load={plugin}", str(source), "--", *flags],
         [ROOT / ".clang-tidy", *with_headers(source, folders)],
     )
 
@@ -114,13 +125,13 @@ def is_python_source(path: Path) -> bool:
     return path.suffix == ".py" and not path.is_relative_to(ROOT / "test")
 
 
-def checks(files: list[Path]) -> Iterator[Check]:
+def checks(files: list[Path], cache_folder: Path) -> Iterator[Check]:
     for path in files:
         if path.suffix in (".c", ".cpp", ".h"):
             command = ["clang-format-22", "--dry-run", "--Werror", str(path)]
             yield Check(command, [ROOT / ".clang-format", path])
         if path.suffix in (".c", ".cpp"):  # a header is checked through the files that include it
-            yield tidy(path)
+            yield tidy(path, tidy_plugin(cache_folder))
 
     tools = Path(sys.executable).parent
     settings = ROOT / "pyproject.toml"
@@ -158,8 +169,9 @@ def main() -> int:
             parser.error(f"{root} does not exist")
     files = [path for path in project_files() if any(map(path.is_relative_to, roots))]
 
+    pending = checks(files, options.cache)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        verdicts = list(pool.map(lambda check: passes(check, options.cache), checks(files)))
+        verdicts = list(pool.map(lambda check: passes(check, options.cache), pending))
     print(f"lint: {verdicts.count(True)} checks passed, {verdicts.count(False)} failed")
     return 0 if all(verdicts) else 1
 
