@@ -5,7 +5,7 @@
 #include "dialects/tile/Program.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/SmallPtrSet.h"
 
 using namespace mlir;
 
@@ -58,9 +58,9 @@ Value Emitter::index(int64_t value) { return emit<arith::ConstantOp>(getI64Integ
 Numeric Emitter::constant(const Constant &value, ElementType type) {
   // The widest type holds the constant exactly, so converting it rounds once.
   TypedAttr exact = getI64IntegerAttr(static_cast<int64_t>(value.integer));
-  if (value.isFloat())
-    exact = getF64FloatAttr(value.real);
-  ElementType exactType{exact.getType(), value.integer > INT64_MAX};
+  if (value.isFloat() || (value.integer > UINT64_MAX && !type.isInteger()))
+    exact = getF64FloatAttr(value.asFloat());
+  ElementType exactType{exact.getType(), isa<IntegerAttr>(exact) && value.integer > INT64_MAX};
   return convert(Numeric{emit<arith::ConstantOp>(exact), exactType, {}}, type);
 }
 

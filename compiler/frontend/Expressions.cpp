@@ -23,8 +23,11 @@ size_t countItems(const Object &object) {
 Object sizeOf(Emitter &e, const Axis &axis) {
   if (!axis.isRagged())
     return Constant::ofSize(axis.size);
-  e.measuredAxes.try_emplace(axis.extent, axis);
-  return e.indexScalar(axis.extent);
+  // A bounded size stays itself, so that what is known about it still holds.
+  Value size = e.sizes.liesWithin(axis.length, axis.size) ? axis.length : axis.extent;
+  if (size == axis.extent)
+    e.measuredAxes.try_emplace(size, axis);
+  return e.indexScalar(size);
 }
 
 FailureOr<Object> tileIndexAttribute(Emitter &e, const TileIndex &index, StringRef name) {

@@ -167,15 +167,24 @@ bool isMlirText(StringRef text) {
       [&](StringRef start) { return text.starts_with(start); });
 }
 
+/// `text` after the string or comment that it starts with, or else after its first character.
+StringRef skipLexeme(StringRef text) {
+  if (text.starts_with("//"))
+    return text.split('\n').second;
+  if (!text.consume_front("\""))
+    return text.drop_front(text.starts_with("->") ? 2 : 1);
+  while (!text.empty() && !text.consume_front("\""))
+    text = text.substr(text.front() == '\\' ? 2 : 1);
+  return text;
+}
+
 /// MLIR's parser recurses without a limit of its own.
 LogicalResult checkMlirNesting(StringRef text, Location location) {
-  unsigned depth = 0;
-  for (char previous = 0; !text.empty(); previous = text.front(), text = text.drop_front()) {
-    char c = text.front();
-    if (StringRef("([{<").contains(c) && ++depth > 2 * limits::inlinedNesting)
+  for (unsigned depth = 0; !text.empty(); text = skipLexeme(text)) {
+    if (StringRef("([{<").contains(text.front()) && ++depth > limits::mlirNesting)
       return emitError(location) << "the text is nested more deeply than the limit of "
-                                 << 2 * limits::inlinedNesting;
-    if (StringRef(")]}>").contains(c) && previous != '-' && depth > 0)
+                                 << limits::mlirNesting;
+    if (StringRef(")]}>").contains(text.front()) && depth > 0)
       --depth;
   }
   return success();

@@ -12,6 +12,8 @@ inline constexpr size_t fileBytes = size_t{4} << 20;
 inline constexpr unsigned nesting = 200;
 /// The same, summed over inlined calls.
 inline constexpr unsigned inlinedNesting = 600;
+/// Brackets in MLIR text: enough for whatever source within the limits gives.
+inline constexpr unsigned mlirNesting = inlinedNesting + 40;
 inline constexpr unsigned callDepth = 64;
 inline constexpr unsigned importDepth = 32;
 inline constexpr unsigned variants = 256;

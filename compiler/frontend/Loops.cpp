@@ -50,9 +50,6 @@ SmallVector<Value> valuesIn(Object object) {
   return values;
 }
 
-/// The label of the tile index that `target` receives.
-std::string labelOf(const Expr &target) { return target.source.str(); }
-
 } // namespace
 
 /// What one loop, or one axis of a grid, counts through.
@@ -79,7 +76,7 @@ struct Evaluator::Span {
                  .value;
     Value extent = e.emit<ExtentOp>(position, end, tileSize);
     Value length = e.emit<arith::SubIOp>(end, position);
-    return TileIndex{{tileSize, extent, length, labelOf(target)}, position, trip};
+    return TileIndex{{tileSize, extent, length, target.source.str()}, position, trip};
   }
 
   Value begin;
@@ -120,12 +117,7 @@ public:
     }
   }
 
-  /// Makes the variables that are not carried unreadable, because they would be stale.
-  void forgetLocals(StringRef reason) const {
-    for (StringRef name : locals)
-      scope.set(name, Unavailable{reason});
-  }
-
+  /// Variables that are not carried become unreadable, because they would be stale.
   void enterTrip(ValueRange values) const {
     bind(values);
     for (StringRef name : locals)
@@ -136,7 +128,8 @@ public:
 
   void leave(ValueRange results) const {
     bind(results);
-    forgetLocals("it is local to an earlier loop");
+    for (StringRef name : locals)
+      scope.set(name, Unavailable{"it is local to an earlier loop"});
   }
 
   /// The carried variables at the end of a trip.
@@ -299,7 +292,10 @@ LogicalResult Evaluator::runGrid(const Stmt &stmt) {
   }
   TRY(runBlock({stmt.body}, [] { return Object(None()); }));
   e.setInsertionPointAfter(grid);
-  for (const auto &binding : scope.undo(start))
+  scope.undo(start);
+  Assigned assigned;
+  noteAssigned(stmt, false, assigned);
+  for (const auto &binding : assigned)
     scope.set(binding.first,
               Unavailable{"it is assigned in an earlier grid loop, whose trips pass on nothing"});
   return success();

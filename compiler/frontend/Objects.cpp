@@ -3,7 +3,6 @@
 #include "compiler/frontend/Objects.h"
 
 #include "mlir/IR/Builders.h"
-#include "llvm/ADT/STLForwardCompat.h"
 #include "llvm/ADT/StringExtras.h"
 
 #include <array>

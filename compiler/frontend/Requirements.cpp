@@ -73,9 +73,13 @@ LogicalResult Evaluator::require(const Expr &condition, bool selects, StringRef 
   Visit visit(session, condition.location);
   if (TRY(requireUnitStride(condition, selects, message)))
     return success();
+  unsigned effects = e.effects;
   Object holds = TRY(evaluateCondition(condition));
+  // Learning evaluates the operands again.
+  bool isRepeatable = e.effects == effects;
   TRY(emitRequire(condition, holds, selects, message));
-  if (condition.kind != Expr::Kind::Comparison || holds.is<Constant>() || !isUnconditional(e))
+  if (condition.kind != Expr::Kind::Comparison || holds.is<Constant>() || !isRepeatable ||
+      !isUnconditional(e))
     return success();
   for (auto [link, op] : llvm::enumerate(condition.operators)) {
     TRY(learn(condition.operands[link], op, condition.operands[link + 1]));
@@ -92,7 +96,7 @@ FailureOr<bool> Evaluator::requireUnitStride(const Expr &condition, bool selects
   size_t side = condition.operands[0].kind == Expr::Kind::Integer ? 1 : 0;
   const Expr &other = condition.operands[1 - side];
   if (other.kind != Expr::Kind::Integer || other.integer != 1 ||
-      condition.operands[side].kind != Expr::Kind::Call)
+      !callsSyntax(condition.operands[side], "stride"))
     return false;
   Object value = TRY(evaluate(condition.operands[side]));
   auto stride =

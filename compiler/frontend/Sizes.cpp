@@ -117,7 +117,8 @@ std::optional<Sizes::Polynomial> Sizes::expand(Value value) {
         amount >= 0 && amount < 63)
       return multiplyAdd(formula(shift.getLhs()), constant(int64_t{1} << amount), {});
   // Each use of a narrower integer widens it anew.
-  if (auto convert = dyn_cast_or_null<ConvertOp>(op); convert && !convert.getFromUnsigned())
+  if (auto convert = dyn_cast_or_null<ConvertOp>(op);
+      convert && !convert.getFromUnsigned() && !convert.getToUnsigned())
     return opaque(convert.getSource());
   return std::nullopt;
 }
@@ -204,6 +205,10 @@ std::optional<int64_t> Sizes::constantValue(Value value) {
     return 0;
   auto [term, coefficient] = *polynomial.rbegin();
   return term.empty() ? std::optional(coefficient) : std::nullopt;
+}
+
+bool Sizes::liesWithin(Value value, int64_t most) {
+  return rangeOf(formula(value)).least >= 0 && upperBound(value).value_or(INT64_MAX) <= most;
 }
 
 std::optional<int64_t> Sizes::upperBound(Value value) {

@@ -29,6 +29,8 @@ public:
   bool isMultiple(mlir::Value value, int64_t factor);
   std::optional<int64_t> constantValue(mlir::Value value);
   std::optional<int64_t> upperBound(mlir::Value value);
+  /// Whether `value` is known to be between 0 and `most`.
+  bool liesWithin(mlir::Value value, int64_t most);
 
 private:
   /// From a sorted product of unknowns to its coefficient, which is not zero.

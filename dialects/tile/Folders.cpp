@@ -118,16 +118,25 @@ Value gridExtentOf(Value position) {
   return grid ? grid.getExtents()[argument.getArgNumber()] : Value();
 }
 
-/// Whether `count` whole tiles of `size` fit in `length`.
-bool tilesFit(Value count, int64_t size, Value length) {
+/// Whether `count` whole tiles of `size` fit between `first`, which is null for 0, and `end`.
+bool tilesFit(Value count, int64_t size, Value first, Value end) {
   std::optional<int64_t> tiles = getConstantIntValue(count);
-  std::optional<int64_t> room = getConstantIntValue(length);
-  if (tiles && room)
-    return *tiles <= *room / size;
-  if (auto shift = count.getDefiningOp<arith::ShRSIOp>(); shift && llvm::isPowerOf2_64(size))
-    return shift.getLhs() == length && isConstantIntValue(shift.getRhs(), llvm::Log2_64(size));
-  auto quotient = count.getDefiningOp<arith::DivSIOp>();
-  return quotient && quotient.getLhs() == length && isConstantIntValue(quotient.getRhs(), size);
+  std::optional<int64_t> from = first ? getConstantIntValue(first) : 0;
+  std::optional<int64_t> to = getConstantIntValue(end);
+  if (int64_t room = 0; tiles && from && to && !llvm::SubOverflow(*to, *from, room))
+    return *tiles <= room / size;
+  Value length = size == 1 ? count : Value();
+  if (auto shift = count.getDefiningOp<arith::ShRSIOp>();
+      shift && size > 1 && llvm::isPowerOf2_64(size) &&
+      isConstantIntValue(shift.getRhs(), llvm::Log2_64(size)))
+    length = shift.getLhs();
+  if (auto quotient = count.getDefiningOp<arith::DivSIOp>();
+      quotient && isConstantIntValue(quotient.getRhs(), size))
+    length = quotient.getLhs();
+  if (!length || !first)
+    return length == end;
+  auto difference = length.getDefiningOp<arith::SubIOp>();
+  return difference && difference.getLhs() == end && isSame(difference.getRhs(), first);
 }
 
 /// Whether `begin + size <= end` on every trip of the loop or grid that `begin` comes from.
@@ -137,11 +146,13 @@ bool isWholeTile(Value begin, Value end, int64_t size) {
       return false;
     return isKnownMultiple(begin, size) && isKnownMultiple(end, size);
   }
-  auto product = begin.getDefiningOp<arith::MulIOp>();
-  if (product && !isConstantIntValue(product.getRhs(), size))
+  auto sum = begin.getDefiningOp<arith::AddIOp>();
+  Value offset = sum ? sum.getLhs() : begin;
+  auto product = offset.getDefiningOp<arith::MulIOp>();
+  if (product ? !isConstantIntValue(product.getRhs(), size) : size != 1)
     return false;
-  Value count = product || size == 1 ? gridExtentOf(product ? product.getLhs() : begin) : Value();
-  return count && (size == 1 ? isSame(count, end) : tilesFit(count, size, end));
+  Value count = gridExtentOf(product ? product.getLhs() : offset);
+  return count && tilesFit(count, size, sum ? sum.getRhs() : Value(), end);
 }
 
 bool isZeroBits(Value value) {

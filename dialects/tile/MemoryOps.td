@@ -6,7 +6,7 @@ class Tile_Access<string mnemonic, list<Trait> traits = []>
                         DenseI64ArrayAttr:$axes);
   string addressFormat = [{
     $view `[` $indices `]` `axes` $axes `extents` `(` $extents `)` attr-dict
-    `:` qualified(type($view)) `[` type($indices) `]` `,`
+    `:` qualified(type($view)) (`[` type($indices)^ `]`)? `,`
   }];
 }
 

@@ -36,8 +36,8 @@ LogicalResult convertBool(arith::ExtUIOp extension, PatternRewriter &rewriter) {
 FrozenRewritePatternSet collectPatterns(MLIRContext *context) {
   RewritePatternSet patterns(context);
   context->getLoadedDialect<TileDialect>()->getCanonicalizationPatterns(patterns);
-  for (StringRef dialect : {"arith", "math", "scf"})
-    for (RegisteredOperationName op : context->getRegisteredOperationsByDialect(dialect))
+  for (RegisteredOperationName op : context->getRegisteredOperations())
+    if (llvm::is_contained({"arith", "math", "scf"}, op.getDialectNamespace()))
       op.getCanonicalizationPatterns(patterns, context);
   patterns.add(convertBool);
   return patterns;

@@ -1,0 +1,1 @@
+tile_tool(tile-read TileRead.cpp TileFrontend)

@@ -1,0 +1,107 @@
+# RUN: %python %s %t
+"""Folded constants, guarded integer operators and early exits, executed against Python itself."""
+
+import itertools
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+folder = Path(sys.argv[1])
+folder.mkdir(parents=True, exist_ok=True)
+
+
+def run(source, **inputs):
+    (folder / "f.tile").write_text(source)
+    for name, array in inputs.items():
+        np.save(folder / f"{name}.npy", array)
+    bindings = [f"{name}={name}.npy" for name in inputs]
+    subprocess.run(["tilec", "run", "f.tile", *bindings, "-o", "out"], cwd=folder, check=True)
+    return np.load(folder / "out" / "y.npy").tolist()
+
+
+def wrapped(value):
+    return (value + 2**63) % 2**64 - 2**63
+
+
+OPERATORS = {
+    "{} // {}": lambda a, b: a // b if b else 0,
+    "{} % {}": lambda a, b: a % b if b else 0,
+    "cdiv({}, {})": lambda a, b: -(-a // b) if b else 0,
+    "{} << {}": lambda a, b: a << b if 0 <= b < 64 else 0,
+    "{} >> {}": lambda a, b: a >> (b if 0 <= b < 64 else 63),
+}
+VALUES = [-(2**63), -7, -1, 0, 3, 8, 64, 2**63 - 1]
+
+
+def check_operators():
+    """Each operator with no, one and two constant operands."""
+    lines, expected = [], []
+    for (form, meaning), (j, b) in itertools.product(OPERATORS.items(), enumerate(VALUES)):
+        row = len(expected)
+        lines.append(f"y[{row}, :] = " + form.format("x[:]", f"x[{j}]"))
+        lines.append(f"y[{row + 1}, :] = " + form.format("x[:]", f"({b})"))
+        folded = ", ".join(form.format(f"({a})", f"({b})") for a in VALUES)
+        lines.append(f"y[{row + 2}, :] = pick({folded})")
+        expected += [[wrapped(meaning(a, b)) for a in VALUES]] * 3
+    choices = " + ".join(f"where(arange(8) == {i}, v{i}, 0)" for i in range(8))
+    source = f"def pick(v0, v1, v2, v3, v4, v5, v6, v7):\n return {choices}\n"
+    source += f"@export\ndef f(x: i64[8], y: Out[i64[{len(expected)}, 8]]):\n for _ in grid(1):\n"
+    assert run(source + "".join(f"  {line}\n" for line in lines), x=np.array(VALUES)) == expected
+
+
+SHARED = """
+def sign(v):
+    if v < 0:
+        return -1
+    elif v == 0:
+        return 0
+    return 1
+
+def walk(n, step):
+    total, odd = 0, 0
+    for i in range(n, -n, step):
+        if i % 2 == 0:
+            total += 1
+            if 0 < i <= 4:
+                continue
+            total *= 3
+        else:
+            odd, total = odd + 1, total - sign(i)
+        total += i or 100
+    k = n
+    while k > 0 and not k == 2:
+        k -= 1
+        if k % 3 == 0:
+            continue
+        total += 2 ** k if k > 4 else ~k
+    return total * 100 + odd
+"""
+
+
+def check_control_flow():
+    """The helpers above are Python too."""
+    python = {}
+    exec(SHARED, python)
+    cases = list(itertools.product([-3, 0, 1, 7], [-3, -1, 2]))
+    source = SHARED + "@export\ndef f(x: i64[N, 2], y: Out[i64[N]]):\n"
+    source += " for i in grid(N):\n  y[i] = walk(x[i, 0], x[i, 1])\n"
+    assert run(source, x=np.array(cases)) == [python["walk"](*case) for case in cases]
+
+
+def check_floats():
+    forms = ["a // b", "a % b", "a ** b", "a ** -2", "a * 2**64"]
+    pairs = np.array(list(itertools.product([-7.5, -2, 0.25, 1e6], [-3, 0.1, 2])), np.float32)
+    source = "@export\ndef f(x: f32[N, 2], y: Out[f32[5, N]]):\n for t in grid(tiles(N, 8)):\n"
+    source += "  a, b = x[t, 0], x[t, 1]\n"
+    source += "".join(f"  y[{row}, t] = {form}\n" for row, form in enumerate(forms))
+    a, b = pairs.astype(np.float64).T
+    with np.errstate(invalid="ignore"):
+        expected = [a // b, a % b, a**b, a**-2, a * 2.0**64]
+    np.testing.assert_allclose(run(source, x=pairs), expected, rtol=1e-5)
+
+
+check_operators()
+check_control_flow()
+check_floats()
