@@ -51,48 +51,66 @@ static const llvm::fltSemantics &semanticsOf(Format format) {
   }
 }
 
-static float fromHalf(uint32_t bits) {
-  uint32_t magnitude = bits & 0x7FFF;
-  uint32_t wide = (magnitude << 13) + (magnitude >= 0x7C00 ? 224U << 23 : 112U << 23);
-  if (magnitude < 0x400)
-    wide = bit_cast<uint32_t>(float(magnitude) * 0x1p-24F);
-  return bit_cast<float>(wide | (bits & 0x8000) << 16);
+// The decoders take four elements at once, each in the low bits of its word.
+using Words = uint32_t __attribute__((vector_size(16)));
+using Integers = int32_t __attribute__((vector_size(16)));
+using Floats = float __attribute__((vector_size(16)));
+
+static Floats toFloats(Integers values) { return __builtin_convertvector(values, Floats); }
+
+static Floats fromHalves(Words bits) {
+  auto magnitude = bit_cast<Integers>(bits & 0x7FFF);
+  Integers normal = (magnitude << 13) + (112 << 23) + ((magnitude >= 0x7C00) & 112 << 23);
+  auto subnormal = bit_cast<Integers>(toFloats(magnitude) * 0x1p-24F);
+  return bit_cast<Floats>(bit_cast<Words>(magnitude < 0x400 ? subnormal : normal) | (bits & 0x8000)
+                                                                                        << 16);
 }
 
-static float fromE4M3(uint32_t bits) {
+static Floats fromE4M3(Words bits) {
   // Shifted into place, it is a half whose exponent has a bias 8 too large.
-  return (bits & 0x7F) == 0x7F ? NAN : fromHalf((bits & 0x80) << 8 | (bits & 0x7F) << 7) * 256;
+  Words isNan = bit_cast<Words>((bits & 0x7F) == 0x7F) & 0x7E00;
+  return fromHalves((bits & 0x80) << 8 | (bits & 0x7F) << 7 | isNan) * 256;
 }
 
-template <unsigned Width, typename Decoder>
+template <typename Element, typename Decoder>
 static void unpack(llvm::ArrayRef<uint32_t> words, float *values, Decoder decoder) {
-  for (uint32_t word : words) {
-#pragma unroll
-    for (unsigned shift = 0; shift < 32; shift += Width)
-      *values++ = decoder(word >> shift);
-  }
+  using Elements = Element __attribute__((ext_vector_type(4)));
+  const auto *source = reinterpret_cast<const char *>(words.data());
+  size_t count = words.size() * sizeof(uint32_t) / sizeof(Element);
+  auto convert = [&](size_t first, size_t size) __attribute__((always_inline)) {
+    Elements elements = {};
+    std::memcpy(&elements, source + first * sizeof(Element), size * sizeof(Element));
+    Floats results = decoder(__builtin_convertvector(elements, Words));
+    std::memcpy(values + first, &results, size * sizeof(float));
+  };
+  for (size_t first = 0; first + 4 <= count; first += 4)
+    convert(first, 4);
+  if (count % 4 != 0)
+    convert(count - count % 4, count % 4);
 }
 
 void decode(Format format, llvm::ArrayRef<uint32_t> words, float *values) {
   switch (format) {
   case Format::F32:
-    return unpack<32>(words, values, [](uint32_t bits) { return bit_cast<float>(bits); });
+    return unpack<uint32_t>(words, values, [](Words bits) { return bit_cast<Floats>(bits); });
   case Format::TF32:
-    return unpack<32>(words, values, [](uint32_t bits) {
-      return bit_cast<float>(bits >> tf32SpareBits << tf32SpareBits);
+    return unpack<uint32_t>(words, values, [](Words bits) {
+      return bit_cast<Floats>(bits >> tf32SpareBits << tf32SpareBits);
     });
   case Format::F16:
-    return unpack<16>(words, values, [](uint32_t bits) { return fromHalf(bits); });
+    return unpack<uint16_t>(words, values, [](Words bits) { return fromHalves(bits); });
   case Format::BF16:
-    return unpack<16>(words, values, [](uint32_t bits) { return bit_cast<float>(bits << 16); });
+    return unpack<uint16_t>(words, values, [](Words bits) { return bit_cast<Floats>(bits << 16); });
   case Format::E4M3:
-    return unpack<8>(words, values, [](uint32_t bits) { return fromE4M3(bits); });
+    return unpack<uint8_t>(words, values, [](Words bits) { return fromE4M3(bits); });
   case Format::E5M2:
-    return unpack<8>(words, values, [](uint32_t bits) { return fromHalf(bits << 8); });
+    return unpack<uint8_t>(words, values, [](Words bits) { return fromHalves(bits << 8); });
   case Format::S8:
-    return unpack<8>(words, values, [](uint32_t bits) { return float(int8_t(bits)); });
+    return unpack<int8_t>(words, values,
+                          [](Words bits) { return toFloats(bit_cast<Integers>(bits)); });
   case Format::U8:
-    return unpack<8>(words, values, [](uint32_t bits) { return float(uint8_t(bits)); });
+    return unpack<uint8_t>(words, values,
+                           [](Words bits) { return toFloats(bit_cast<Integers>(bits)); });
   }
 }
 

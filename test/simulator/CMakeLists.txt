@@ -1,4 +1,4 @@
 tile_unit_test(simulator TileRun)
 target_sources(simulator-test PRIVATE Fixture.cpp)
 set_source_files_properties(MutantsTest.cpp PROPERTIES
-  COMPILE_DEFINITIONS MUTANTS_SOURCE="${CMAKE_CURRENT_SOURCE_DIR}/Inputs/mutants.tile")
+  COMPILE_DEFINITIONS INPUTS="${CMAKE_CURRENT_SOURCE_DIR}/Inputs/")

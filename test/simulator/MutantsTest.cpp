@@ -62,7 +62,7 @@ protected:
   void check(const char *target, const char *function, ArrayRef<Mutation> mutations) {
     Options options;
     options.command = Options::Command::Run;
-    options.input = MUTANTS_SOURCE;
+    options.input = std::string(INPUTS) + function + ".tile";
     options.targets = {target};
     options.simulate = true;
     Compilation compilation(options, errs());
@@ -80,7 +80,7 @@ protected:
       ASSERT_EQ(toString(program->simulator()->load(*mutant)), "");
       std::string fault = run(*program, function);
       EXPECT_TRUE(Regex(mutation.fault).match(fault)) << fault;
-      EXPECT_TRUE(reports(fault, "mutants.tile:"));
+      EXPECT_TRUE(reports(fault, options.input + ":"));
     }
   }
 
