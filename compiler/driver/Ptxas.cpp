@@ -30,11 +30,8 @@ std::string findPtxas(StringRef option) {
     return *found;
   if (!option.empty())
     return option.str();
-  for (const std::string &toolkit :
-       {sys::Process::GetEnv("CUDA_HOME").value_or(""), std::string("/usr/local/cuda")})
-    if (!toolkit.empty() && sys::fs::can_execute(toolkit + "/bin/ptxas"))
-      return toolkit + "/bin/ptxas";
-  return "";
+  std::string path = sys::Process::GetEnv("CUDA_HOME").value_or("/usr/local/cuda") + "/bin/ptxas";
+  return sys::fs::can_execute(path) ? path : "";
 }
 
 Expected<Assembled> runPtxas(StringRef program, StringRef ptx, StringRef target, bool lineInfo) {

@@ -15,9 +15,11 @@ enum { KERNEL_WORDS = 8 };
 
 static const struct tile_rt_kernel kernel = {"f_0", 0, 2, KERNEL_WORDS, 0, NULL};
 static const struct tile_rt_requirement rows = {KERNEL_VIEW, 1, 16};
+static const struct tile_rt_multiple whole_rows = {5, 8};
 static const struct tile_rt_map map = {KERNEL_VIEW, SIZES(1, 0), SIZES(64, 8), 128};
 
-#define NEEDS_ROWS .requirement_count = 1, .requirements = &rows
+#define NEEDS_ROWS                                                                                 \
+  .requirement_count = 1, .requirements = &rows, .multiple_count = 1, .multiples = &whole_rows
 static struct tile_rt_version versions[] = {
     {.symbol = "too_large", .threads = 128, .shared_bytes = MOCK_SHARED_BYTES + 1},
     {.symbol = "mapped",
@@ -111,6 +113,7 @@ static void the_first_fitting_version_runs(void) {
   EXPECT(takes("wide", 0, SIZES(1, INT64_C(1) << 31), NULL));
   EXPECT(takes("wide", 0, shape, SIZES(INT64_C(1) << 39, 1)));
   EXPECT(takes("general", 2, shape, NULL));
+  EXPECT(takes("general", 0, SIZES(5, 60), SIZES(64, 1)));
   EXPECT(takes("general", 0, shape, SIZES(68, 1)));
   EXPECT(takes("general", 0, shape, SIZES(1, 8)));
 }
