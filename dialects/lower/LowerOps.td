@@ -166,15 +166,15 @@ def Lower_TrimOp : Lower_Access<"trim"> {
 }
 
 def Lower_CopyOutOp : Lower_Access<"copy_out"> {
-  let summary = "Starts a `tile.store` from a buffer, on the bulk engine";
-  let arguments = !con((ins Lower_Buffer:$buffer), addressing);
+  let summary = "Starts a `tile.store` from a buffer, by the bulk engine or the threads";
+  let arguments = !con((ins Lower_Buffer:$buffer, UnitAttr:$bulk), addressing);
   let assemblyFormat = "$buffer" # addressFormat;
 }
 
 def Lower_DrainOp : Lower_Op<"drain"> {
   let summary = "Waits until all copies out have read their buffers";
   let description = [{ With `written`, until they have reached memory. }];
-  let arguments = (ins Variadic<Lower_Buffer>:$buffers, UnitAttr:$written);
+  let arguments = (ins Variadic<Lower_Buffer>:$buffers, UnitAttr:$bulk, UnitAttr:$written);
   let assemblyFormat = "$buffers attr-dict `:` qualified(type($buffers))";
 }
 
@@ -182,8 +182,7 @@ def Lower_DrainOp : Lower_Op<"drain"> {
 // Arithmetic
 //===----------------------------------------------------------------------===//
 
-def Lower_AsyncDotOp : Lower_Op<"async_dot", [AttrSizedOperandSegments,
-                                              AllTypesMatch<["accumulator", "result"]>]> {
+def Lower_AsyncDotOp : Lower_Op<"async_dot", [AttrSizedOperandSegments]> {
   let summary = "Starts a dot on the asynchronous MMA unit";
   let description = [{
     `lhs` is a tile or a buffer. A buffer may hold its operand transposed. Until it
@@ -195,7 +194,7 @@ def Lower_AsyncDotOp : Lower_Op<"async_dot", [AttrSizedOperandSegments,
   let results = (outs Tile_Tile:$result);
   let assemblyFormat = [{
     $lhs (`[` $lhs_slot^ `]`)? `,` $rhs (`[` $rhs_slot^ `]`)? `,` $accumulator attr-dict
-    `:` type($lhs) `,` qualified(type($rhs)) `to` type($result)
+    `:` type($lhs) `,` qualified(type($rhs)) `,` type($accumulator) `to` type($result)
   }];
 }
 

@@ -30,6 +30,11 @@ int64_t Kernel::registerBudget() const {
                   target.registersPerProcessor / threads() / residentBlocks());
 }
 
+int64_t Kernel::sharedBudget() const {
+  return std::min(target.sharedPerBlock,
+                  target.sharedPerProcessor / residentBlocks() - target.sharedReserved);
+}
+
 int64_t Kernel::registersFor(RankedTensorType type) const {
   return llvm::divideCeilSigned(type.getNumElements() * bitsOf(type), 32 * threads());
 }

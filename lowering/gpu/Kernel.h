@@ -53,6 +53,8 @@ struct Kernel {
   int64_t residentBlocks() const;
   /// The registers that this leaves each thread.
   int64_t registerBudget() const;
+  /// The bytes of shared memory that it leaves each block.
+  int64_t sharedBudget() const;
   /// The 32-bit registers per thread that `type` fills when it is spread evenly.
   int64_t registersFor(mlir::RankedTensorType type) const;
 };

@@ -37,7 +37,8 @@ constexpr Step steps[] = {
     {"schedule", "tile-build-rings", "Turn copied loads into rings", buildRings},
     {"schedule", "tile-prefetch-loads", "Load into registers one trip early", prefetchLoads},
     {"schedule", "tile-issue-async-dots", "Start dots early and await them late", issueAsyncDots},
-    {"schedule", "tile-stage-stores", "Hand stores to the bulk engine", stageStores},
+    {"schedule", "tile-stage-stores", "Send stores through shared memory", stageStores},
+    {"schedule", "tile-hoist-fills", "Start the first copies of each ring early", hoistFills},
     {"layouts", "tile-assign-layouts", "Give every tile a layout", assignLayouts},
     {"memory", "tile-allocate-shared", "Place buffers in shared memory", allocateShared},
     {"memory", "tile-place-barriers", "Order the threads' accesses", placeBarriers},
@@ -130,10 +131,9 @@ private:
         Kernel kernel = startVersion(isFast, retreats);
         if (failed(runSteps(kernel, "memory")))
           return std::nullopt;
-        int64_t blocks = sharesProcessor ? kernel.residentBlocks() : 1;
+
         int64_t bytes = integerAttribute(kernel.function, plan::sharedBytes);
-        if (bytes <= std::min(target.sharedPerBlock,
-                              target.sharedPerProcessor / blocks - target.sharedReserved))
+        if (bytes <= (sharesProcessor ? kernel.sharedBudget() : target.sharedPerBlock))
           return kernel;
         least = std::min(least, bytes);
         kernel.function.erase();

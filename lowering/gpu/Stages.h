@@ -22,6 +22,7 @@ mlir::LogicalResult buildRings(Kernel &kernel);
 mlir::LogicalResult prefetchLoads(Kernel &kernel);
 mlir::LogicalResult issueAsyncDots(Kernel &kernel);
 mlir::LogicalResult stageStores(Kernel &kernel);
+mlir::LogicalResult hoistFills(Kernel &kernel);
 
 // layouts/
 mlir::LogicalResult assignLayouts(Kernel &kernel);
@@ -31,7 +32,7 @@ mlir::LogicalResult allocateShared(Kernel &kernel);
 mlir::LogicalResult placeBarriers(Kernel &kernel);
 
 /// After this many retreats a plan has nothing left to give up.
-inline constexpr int64_t lastRetreat = 8;
+inline constexpr int64_t lastRetreat = 16;
 
 } // namespace tile
 

@@ -81,6 +81,11 @@ WideAccess::WideAccess(const Kernel &kernel, AccessOp access) {
     return;
   }
 
+  // A few wide loads are not worth making the whole launch depend on this tensor's alignment.
+  if (ShapedType::isDynamic(view.getShape()[unit]) && tile.getNumElements() <= kernel.threads() &&
+      bitsOf(tile) >= 8 && isa<LoadOp, StoreOp>(access))
+    return;
+
   auto narrow = [&](int64_t &width, int64_t multiple, StringRef reason) {
     if (multiple % width != 0)
       limit = reason;

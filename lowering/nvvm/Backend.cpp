@@ -11,6 +11,7 @@
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/OptBisect.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
@@ -25,6 +26,17 @@ static constexpr StringLiteral llvmPasses =
     "function(sroa,early-cse,adce,instcombine<no-verify-fixpoint>,simplifycfg,"
     "loop-mssa(loop-rotate,licm),correlated-propagation,early-cse,"
     "instcombine<no-verify-fixpoint>,simplifycfg,adce)";
+
+namespace {
+/// This pass of the back end is quadratic in a tile's addresses, and finds little that ptxas
+/// misses.
+struct SlowPassFilter : llvm::OptPassGate {
+  bool shouldRunPass(StringRef name, StringRef /*unit*/) const override {
+    return name != "Straight line strength reduction";
+  }
+  bool isEnabled() const override { return true; }
+};
+} // namespace
 
 static std::unique_ptr<llvm::TargetMachine> createMachine(const Target &target) {
   static const llvm::Triple triple("nvptx64-nvidia-cuda");
@@ -87,6 +99,11 @@ FailureOr<std::string> tile::emitPtx(const llvm::Module &module, const Target &t
   llvm::legacy::PassManager passes;
   if (machine->addPassesToEmitFile(passes, out, nullptr, llvm::CodeGenFileType::AssemblyFile))
     return failure();
+  llvm::LLVMContext &context = module.getContext();
+  llvm::OptPassGate &usual = context.getOptPassGate();
+  SlowPassFilter filter;
+  context.setOptPassGate(filter);
   passes.run(*llvm::CloneModule(module));
+  context.setOptPassGate(usual);
   return text.str().str();
 }

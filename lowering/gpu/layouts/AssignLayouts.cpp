@@ -17,6 +17,7 @@
 
 #include "mlir/IR/Dominance.h"
 #include "mlir/IR/PatternMatch.h"
+#include "mlir/Interfaces/LoopLikeInterface.h"
 #include "mlir/Transforms/CSE.h"
 
 using namespace mlir;
@@ -106,13 +107,19 @@ void convertInputs(const LayoutSolution &solution) {
     b.setLoc(value.getLoc());
     b.setInsertionPointAfterValue(value);
     Value buffer = b.share(value);
+    Operation *write = *buffer.user_begin();
     auto holder = [&](OpOperand *use) { return block->findAncestorOpInBlock(*use->getOwner()); };
     llvm::stable_sort(uses, [&](auto lhs, auto rhs) {
       return holder(lhs.first)->isBeforeInBlock(holder(rhs.first));
     });
     DenseMap<Type, Value> reads;
     for (auto [use, type] : uses) {
-      b.setInsertionPoint(holder(use));
+      Operation *user = holder(use);
+      // Before a loop comes its ring, which could have this buffer's memory.
+      if (isa<LoopLikeOpInterface>(user))
+        b.setInsertionPointAfter(write);
+      else
+        b.setInsertionPoint(user);
       Value &read = reads[type];
       if (!read)
         read = b.read(type, buffer);

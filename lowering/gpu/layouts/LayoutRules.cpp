@@ -8,6 +8,8 @@
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 
+#include <numeric>
+
 using namespace mlir;
 using namespace tile;
 
@@ -31,23 +33,27 @@ SmallVector<Layout> LayoutRules::accessLayouts(AccessOp access) const {
   WideAccess wide(kernel, access);
   if (wide.inner < 0)
     return {plainLayout(tile.getShape())};
-  int laneBits = kernel.target.laneBits;
-  auto blocked = [&](Blocking blocking) {
-    return blockedLayout(tile.getShape(), blocking, laneBits, kernel.warpBits());
-  };
   if (isa<lower::CopyInOp>(access))
     return {chunkLayout(kernel, access)};
+  return rowLayouts(tile, wide.inner, wide.whole);
+}
+
+SmallVector<Layout> LayoutRules::rowLayouts(RankedTensorType tile, int inner,
+                                            int64_t widest) const {
+  int laneBits = kernel.target.laneBits;
 
   // The widest pieces, and the widest that keep all threads busy; along a row as far as the warp
   // reaches, and only as far as a cache line, which leaves fewer lanes to reduce over.
   auto share = static_cast<int64_t>(
       llvm::bit_floor<uint64_t>(std::max<int64_t>(1, tile.getNumElements() / kernel.threads())));
   SmallVector<Layout> layouts;
-  for (int64_t vector : {std::min(wide.whole, share), wide.whole}) {
+  for (int64_t vector : {std::min(widest, share), widest}) {
     int lineLaneBits = static_cast<int>(llvm::Log2_64(lineBits / (vector * memoryBits(tile))));
     for (int innerLaneBits : {laneBits, std::min(laneBits, lineLaneBits)})
       for (bool warpsInner : {false, true})
-        if (Layout layout = blocked({wide.inner, vector, innerLaneBits, warpsInner});
+        if (Layout layout =
+                blockedLayout(tile.getShape(), {inner, vector, innerLaneBits, warpsInner}, laneBits,
+                              kernel.warpBits());
             !llvm::is_contained(layouts, layout))
           layouts.push_back(layout);
   }
@@ -84,6 +90,11 @@ SmallVector<Choice> LayoutRules::seeds(const Node &node) const {
   SmallVector<Layout> layouts;
   if (auto access = dyn_cast<AccessOp>(node.op)) {
     layouts = accessLayouts(access);
+  } else if (auto read = dyn_cast<lower::ReadOp>(node.op);
+             read && read.getBuffer().getType().getInner() >= 0) {
+    RankedTensorType tile = read.getType();
+    int inner = read.getBuffer().getType().getInner();
+    layouts = rowLayouts(tile, inner, std::gcd(widestBits / bitsOf(tile), shape[inner]));
   } else if (auto scan = dyn_cast<CumSumOp>(node.op)) {
     int laneBits = kernel.target.laneBits, axis = static_cast<int>(scan.getAxis());
     Layout layout = blockedLayout(shape, {axis, 1, laneBits, false}, laneBits, kernel.warpBits());

@@ -40,6 +40,8 @@ public:
 private:
   Layout plainLayout(Shape shape) const;
   llvm::SmallVector<Layout> accessLayouts(AccessOp access) const;
+  llvm::SmallVector<Layout> rowLayouts(mlir::RankedTensorType tile, int inner,
+                                       int64_t widest) const;
   bool accepts(const Node &node, const Layout &layout) const;
   int64_t accessCost(AccessOp access, const Layout &layout) const;
   int64_t reductionCost(const Layout &layout, Shape shape, int axis) const;

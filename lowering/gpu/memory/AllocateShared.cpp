@@ -2,7 +2,8 @@
 //
 // First fit, largest first, over live ranges. A range reaches to the last op
 // that names the buffer or its ring, which for asynchronous work is the wait,
-// and over the whole of any loop that it enters.
+// and over the whole of any loop that it enters. Reusing memory costs a barrier,
+// so buffers are kept apart where no fewer blocks fit on a processor that way.
 //
 // Ensures:  buffers and bulk rings have offsets, and the kernel has
 //           `plan.shared_bytes`.
@@ -21,6 +22,9 @@ using namespace tile;
 namespace {
 
 constexpr int64_t signalBytes = 8;
+constexpr int64_t roomForSignals = 128;
+constexpr int64_t smallBytes = 512;
+constexpr int64_t enoughBlocks = 4;
 
 struct Allocation {
   lower::AllocOp op;
@@ -57,18 +61,8 @@ private:
 
 int64_t alignUp(int64_t offset, int64_t alignment) { return (offset + alignment - 1) & -alignment; }
 
-} // namespace
-
-LogicalResult tile::allocateShared(Kernel &kernel) {
-  LiveRanges ranges(kernel.function);
-  SmallVector<Allocation> allocations;
-  kernel.function.walk([&](lower::AllocOp op) {
-    SharedLayout layout(op.getType());
-    allocations.push_back({op, ranges.position(op), ranges.lastUse(op, op),
-                           layout.slotBytes * op.getType().getSlots(), layout.alignment()});
-  });
-  llvm::stable_sort(allocations, [](auto &lhs, auto &rhs) { return lhs.bytes > rhs.bytes; });
-
+/// Returns the bytes used.
+int64_t firstFit(MutableArrayRef<Allocation> allocations) {
   int64_t end = 0;
   SmallVector<const Allocation *> byOffset;
   for (Allocation &next : allocations) {
@@ -76,13 +70,50 @@ LogicalResult tile::allocateShared(Kernel &kernel) {
       if (other->first <= next.last && next.first <= other->last &&
           other->offset < next.offset + next.bytes)
         next.offset = std::max(next.offset, alignUp(other->offset + other->bytes, next.alignment));
-    byOffset.insert(
-        llvm::partition_point(byOffset,
-                              [&](const Allocation *other) { return other->offset < next.offset; }),
-        &next);
-    next.op.setOffset(next.offset);
+    auto isBelow = [&](const Allocation *other) { return other->offset < next.offset; };
+    byOffset.insert(llvm::partition_point(byOffset, isBelow), &next);
     end = std::max(end, next.offset + next.bytes);
   }
+  return end;
+}
+
+/// The same allocations, where the buffers of one loop, and small ones anywhere, share nothing.
+SmallVector<Allocation> keptApart(SmallVector<Allocation> allocations, const LiveRanges &ranges) {
+  for (Allocation &allocation : allocations) {
+    if (auto loop = allocation.op->getParentOfType<LoopLikeOpInterface>())
+      allocation.last = std::max(allocation.last, ranges.position(loop));
+    if (allocation.bytes <= smallBytes) {
+      allocation.first = 0;
+      allocation.last = std::numeric_limits<int64_t>::max();
+    }
+  }
+  return allocations;
+}
+
+} // namespace
+
+LogicalResult tile::allocateShared(Kernel &kernel) {
+  LiveRanges ranges(kernel.function);
+  SmallVector<Allocation> tight;
+  kernel.function.walk([&](lower::AllocOp op) {
+    SharedLayout layout(op.getType());
+    tight.push_back({op, ranges.position(op), ranges.lastUse(op, op),
+                     layout.slotBytes * op.getType().getSlots(), layout.alignment()});
+  });
+  llvm::stable_sort(tight, [](auto &lhs, auto &rhs) { return lhs.bytes > rhs.bytes; });
+  SmallVector<Allocation> apart = keptApart(tight, ranges);
+  int64_t tightEnd = firstFit(tight), apartEnd = firstFit(apart);
+
+  auto blocksFor = [&](int64_t bytes) {
+    const Target &target = kernel.target;
+    int64_t fitting = target.sharedPerProcessor / (bytes + roomForSignals + target.sharedReserved);
+    return std::min(fitting,
+                    hint(kernel.function, "blocks") ? kernel.residentBlocks() : enoughBlocks);
+  };
+  bool isApart = blocksFor(apartEnd) > 0 && blocksFor(apartEnd) == blocksFor(tightEnd);
+  for (Allocation &allocation : isApart ? apart : tight)
+    allocation.op.setOffset(allocation.offset);
+  int64_t end = isApart ? apartEnd : tightEnd;
   // Signals keep their phase for the whole kernel, so nothing shares their place.
   kernel.function.walk([&](lower::RingOp ring) {
     if (!ring.getBulk())

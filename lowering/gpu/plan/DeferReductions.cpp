@@ -1,7 +1,8 @@
 //===- DeferReductions.cpp - Sum across threads once, after the loop ------===//
 //
 // `total += sum(x)` in a loop shuffles in every trip. Carrying a total of the
-// shape of `x` instead leaves one addition per element there.
+// shape of `x` instead leaves one addition per element there. The same goes for
+// `total = total * factor + sum(x)`, if the total starts at zero.
 //
 // Leaves:   totals that the loop also reads, and tiles too large to carry.
 //
@@ -21,9 +22,20 @@ static void defer(Kernel &kernel, scf::ForOp loop, BlockArgument total) {
   OpOperand *yielded = loop.getTiedLoopYieldedValue(total);
   Operation *addition = yielded->get().getDefiningOp();
   if (!isa_and_present<arith::AddFOp, arith::AddIOp>(addition) || !addition->hasOneUse() ||
-      !total.hasOneUse() || *total.user_begin() != addition || !isTile(total))
+      !total.hasOneUse() || !isTile(total))
     return;
-  Value term = addition->getOperand(addition->getOperand(0) == total ? 1 : 0);
+  auto otherOperand = [](Operation *op, Value one) {
+    return op->getOperand(op->getOperand(0) == one ? 1 : 0);
+  };
+  OpOperand *init = loop.getTiedLoopInit(total);
+  Value kept = total, factor;
+  if (auto scaling = dyn_cast<arith::MulFOp>(*total.user_begin()); scaling && isZero(init->get())) {
+    kept = scaling;
+    factor = otherOperand(scaling, total);
+  }
+  if (!kept.hasOneUse() || *kept.user_begin() != addition)
+    return;
+  Value term = otherOperand(addition, kept);
   if (auto reshape = term.getDefiningOp<ReshapeOp>(); reshape && term.hasOneUse())
     term = reshape.getSource();
   auto sum = term.getDefiningOp<ReduceOp>();
@@ -35,15 +47,16 @@ static void defer(Kernel &kernel, scf::ForOp loop, BlockArgument total) {
 
   TileBuilder b(loop);
   b.setLoc(sum.getLoc());
-  OpOperand *init = loop.getTiedLoopInit(total);
   Value start = init->get();
   OpResult result = loop.getTiedLoopResult(total);
   init->set(b.zeros(wide));
   total.setType(wide);
   result.setType(wide);
   b.setInsertionPoint(addition);
-  yielded->set(b.add(total, sum.getSource()));
-  addition->erase();
+  kept = total;
+  if (factor)
+    kept = b.multiply(total, b.broadcast(b.reshape(factor, shapeOf(sum)), wide.getShape()));
+  yielded->set(b.add(kept, sum.getSource()));
 
   b.setInsertionPointAfter(loop);
   Value reduced = b.sum(result, static_cast<int64_t>(sum.getAxis()));

@@ -3,8 +3,8 @@
 // A load goes straight to registers, or is copied to shared memory by the bulk
 // engine or by the threads. In a loop it may run ahead: copies through a ring
 // of several slots, other loads by one trip. A store may leave through the bulk
-// engine. Each retreat takes a slot from the rings, and the last ones give up
-// the copies.
+// engine. Every second retreat takes a slot from the rings, and the last one
+// gives up the copies.
 //
 // Ensures:  `plan.copy`, `plan.ahead` and `plan.depth` are set, and the copies
 //           that run ahead in one loop use one engine.
@@ -22,10 +22,11 @@ using namespace tile;
 namespace {
 
 constexpr int64_t defaultDepth = 3;
-constexpr int64_t deepestRing = lastRetreat;
+constexpr int64_t deepestRing = lastRetreat / 2;
 /// Below this a copy's signalling costs more than it saves.
 constexpr int64_t smallestCopyBytes = 1024;
 constexpr int64_t mostPrefetchedRegisters = 48;
+constexpr int64_t mostUnrolled = 8;
 constexpr int64_t largestBoxSide = 256;
 constexpr int64_t mostBulkAxes = 5;
 
@@ -68,6 +69,13 @@ int64_t bytesOf(AccessOp access) {
   return tile.getNumElements() * bitsOf(tile) / 8;
 }
 
+/// Whether the trip's other accesses to the same tensor must see this one, or it them.
+bool isOrdered(AccessOp access) {
+  return llvm::any_of(access.getView().getUsers(), [&](Operation *other) {
+    return other != access && isa<AccessOp>(other) && (isa<StoreOp>(access) || !isa<LoadOp>(other));
+  });
+}
+
 class CopyPlanner {
 public:
   explicit CopyPlanner(Kernel &kernel)
@@ -85,8 +93,8 @@ public:
     }
     std::optional<int64_t> wanted = hint(loop, "stages");
     int64_t depth = std::clamp<int64_t>(wanted.value_or(defaultDepth), 1, deepestRing);
-    planRing(loop, ahead, std::max<int64_t>(1, depth - retreats), depth);
-    if (depth > 1)
+    planRing(loop, ahead, std::max<int64_t>(1, depth - retreats / 2), depth);
+    if (depth > 1 && kernel.isFast())
       planPrefetches(ahead);
   }
 
@@ -97,6 +105,8 @@ public:
     if (!load->hasAttr(plan::ahead) && bitsOf(load.getType()) <= 16 && feedsDot(load) &&
         copyObstacle(load).empty())
       return markCopy(load, explainedBulk(load), "when it is needed");
+    if (!load->hasAttr(plan::ahead) && isWorthALoop(load))
+      return markCopy(load, false, "an element at a time");
     explainDirect(load, "load");
   }
 
@@ -111,6 +121,8 @@ public:
         return markCopy(store, true, "in the background");
       kernel.explain(store, "store: no bulk copy, because " + obstacle);
     }
+    if (isWorthALoop(store))
+      return markCopy(store, false, "an element at a time");
     explainDirect(store, "store");
   }
 
@@ -159,6 +171,15 @@ private:
     }
   }
 
+  /// The general version keeps its code small: it copies large tiles in a loop.
+  bool isWorthALoop(AccessOp access) const {
+    RankedTensorType tile = accessedTile(access);
+    return !kernel.isFast() && retreats < lastRetreat && bitsOf(tile) >= 8 &&
+           tile.getNumElements() > mostUnrolled * kernel.threads() &&
+           2 * bytesOf(access) < kernel.target.sharedPerBlock && !isOrdered(access) &&
+           llvm::none_of(access.getIndices(), isTile) && WideAccess(kernel, access).inner >= 0;
+  }
+
   /// Why an access cannot be an asynchronous copy; empty if it can.
   StringRef copyObstacle(AccessOp access) const {
     WideAccess wide(kernel, access);
@@ -170,11 +191,7 @@ private:
       return wide.limit;
     if (retreats >= lastRetreat)
       return "shared memory has no room";
-    auto conflicts = [&](Operation *other) {
-      return other != access && isa<AccessOp>(other) &&
-             (isa<StoreOp>(access) || !isa<LoadOp>(other));
-    };
-    if (llvm::any_of(access.getView().getUsers(), conflicts))
+    if (isOrdered(access))
       return "it must stay in order with other accesses to this tensor";
     return "";
   }

@@ -1,4 +1,4 @@
-//===- StageStores.cpp - Hand stores to the bulk engine -------------------===//
+//===- StageStores.cpp - Send stores through shared memory ----------------===//
 //
 // A store marked `plan.copy` writes a buffer of its own. The copies out of one
 // block start together, after its last such write, so they share their barriers.
@@ -39,6 +39,7 @@ static bool advances(StoreOp store, Operation *loop) {
 }
 
 static void stage(Kernel &kernel, ArrayRef<StoreOp> stores) {
+  bool isBulk = stores.front()->getAttrOfType<StringAttr>(plan::copy) == plan::bulk;
   Operation *outermost = nullptr;
   bool mayRepeat = false;
   for (Operation *op = stores.front()->getParentOp(); op != kernel.function; op = op->getParentOp())
@@ -60,19 +61,19 @@ static void stage(Kernel &kernel, ArrayRef<StoreOp> stores) {
 
   b.setInsertionPoint(stores.front());
   if (outermost)
-    lower::DrainOp::create(b, buffers, mayRepeat);
+    lower::DrainOp::create(b, buffers, isBulk, mayRepeat);
   for (auto [store, buffer] : llvm::zip_equal(stores, buffers)) {
     b.setInsertionPoint(store);
     lower::WriteOp::create(b, store->getLoc(), store->getOperand(0), buffer, ValueRange());
   }
   for (auto [store, buffer] : llvm::zip_equal(SmallVector<StoreOp>(stores), buffers))
-    lower::CopyOutOp::create(b, store.getLoc(), buffer, store.getView(), store.getIndices(),
+    lower::CopyOutOp::create(b, store.getLoc(), buffer, isBulk, store.getView(), store.getIndices(),
                              store.getExtents(), store.getAxes());
   if (outermost)
     b.setInsertionPointAfter(outermost);
   else
     b.setInsertionPoint(b.getBlock()->getTerminator());
-  lower::DrainOp::create(b, buffers, false);
+  lower::DrainOp::create(b, buffers, isBulk, false);
   for (StoreOp store : stores)
     store.erase();
 }

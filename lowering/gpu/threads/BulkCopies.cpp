@@ -92,7 +92,12 @@ void ThreadEmitter::forEachPiece(const SharedLayout &shared, int64_t width,
 void ThreadEmitter::emit(lower::CopyInOp op) {
   auto ring = op.getRing().getDefiningOp<lower::RingOp>();
   if (!ring.getBulk())
-    return copyByThreads(op);
+    return when(scalar(op.getActive()), [&] {
+      if (WideAccess(kernel, op).startsAligned(op))
+        copyByChunk(op);
+      else
+        copyByElement(op, slotPointer(op.getBuffer(), op.getSlot()));
+    });
   when(scalar(op.getActive()) & isLeader, [&] {
     Value signal = signalOf(ring, scalar(op.getSlot()));
     forEachBox(op, slotPointer(op.getBuffer(), op.getSlot()),
@@ -126,6 +131,8 @@ void ThreadEmitter::emit(lower::TrimOp op) {
 void ThreadEmitter::emit(lower::CopyOutOp op) {
   SharedLayout shared = bufferOf(op);
   Value base = slotPointer(op.getBuffer(), {});
+  if (!op.getBulk())
+    return copyByElement(op, base);
   // The engine also takes no negative coordinates, and clips only whole chunks.
   Expr isOdd = endsEarly(op);
   for (Value index : op.getIndices())
@@ -141,13 +148,7 @@ void ThreadEmitter::emit(lower::CopyOutOp op) {
     // An earlier copy may still be writing the same place.
     when(isLeader, [&] { machine.waitBulkStores(true); });
     machine.barrier();
-    forEachPiece(shared, 1, [&](const SmallVector<Expr> &coordinates) {
-      Window::Element at =
-          Window(*this, op, coordinates, true).at(Coordinates(coordinates.size(), 0), 0);
-      Value source = advance(base, sharedOffset(shared, coordinates));
-      machine.store(at.pointer, machine.load(source, shared.elementBytes, {}, false),
-                    shared.elementBytes, at.isValid);
-    });
+    copyByElement(op, base);
   });
   when(isLeader, [&] {
     when(isOdd ^ 1,

@@ -50,7 +50,8 @@ void ThreadEmitter::emitOp(Operation *op) {
           machine.commitChunks();
       })
       .Case([&](lower::DrainOp drain) {
-        when(isLeader, [&] { machine.waitBulkStores(drain.getWritten()); });
+        if (drain.getBulk())
+          when(isLeader, [&] { machine.waitBulkStores(drain.getWritten()); });
       })
       .Default([&](Operation *) { emitElementwiseOp(op); });
 }

@@ -37,8 +37,9 @@ KernelVersion ThreadEmitter::run() {
 void ThreadEmitter::collectTensorMaps() {
   kernel.function.walk([&](AccessOp access) {
     auto copyIn = dyn_cast<lower::CopyInOp>(*access);
+    auto copyOut = dyn_cast<lower::CopyOutOp>(*access);
     if (copyIn ? !copyIn.getRing().getDefiningOp<lower::RingOp>().getBulk()
-               : !isa<lower::CopyOutOp>(access))
+               : !copyOut || !copyOut.getBulk())
       return;
     TensorMap map = describeMap(access);
     auto *same = llvm::find_if(version.tensorMaps, [&](const TensorMap &other) {

@@ -137,23 +137,36 @@ void ThreadEmitter::emit(AtomicOp op) {
   values[op] = results;
 }
 
-void ThreadEmitter::copyByThreads(lower::CopyInOp op) {
+void ThreadEmitter::copyByChunk(lower::CopyInOp op) {
   SharedLayout shared(op.getBuffer().getType());
   int64_t width = SharedLayout::chunkBytes / shared.elementBytes;
   requireRows(op.getView(), width);
   auto gathered = llvm::find_if(op.getIndices(), isTile);
   Layout layout = gathered != op.getIndices().end() ? layoutOf(*gathered) : chunkLayout(kernel, op);
-  when(scalar(op.getActive()), [&] {
-    Window window(*this, op, layout, true);
-    auto address = sharedAddresses(slotPointer(op.getBuffer(), op.getSlot()), shared, layout, {});
-    Value isFirst = isFirstCopy(layout);
-    auto copy = [&](const Coordinates &first, ArrayRef<int64_t> piece) {
-      Window::Element at = window.at(first, piece.front());
-      Expr bytes =
-          window.validFrom(shared.inner, first[shared.inner]).atMost(width) * shared.elementBytes;
-      machine.copyChunk(address(first), at.pointer, i32(0).unless({b, at.isValid}, bytes),
-                        both(isFirst, isInside(layout, shared.shape, first)));
-    };
-    forEachPieceOf(Registers(layout, shared.shape), shared.inner, width, copy);
+  Window window(*this, op, layout, true);
+  auto address = sharedAddresses(slotPointer(op.getBuffer(), op.getSlot()), shared, layout, {});
+  Value isFirst = isFirstCopy(layout);
+  auto copy = [&](const Coordinates &first, ArrayRef<int64_t> piece) {
+    Window::Element at = window.at(first, piece.front());
+    Expr bytes =
+        window.validFrom(shared.inner, first[shared.inner]).atMost(width) * shared.elementBytes;
+    machine.copyChunk(address(first), at.pointer, i32(0).unless({b, at.isValid}, bytes),
+                      both(isFirst, isInside(layout, shared.shape, first)));
+  };
+  forEachPieceOf(Registers(layout, shared.shape), shared.inner, width, copy);
+}
+
+/// A plain loop, for any strides. Unrolled, a large tile would take seconds to assemble.
+void ThreadEmitter::copyByElement(AccessOp copy, Value slot) {
+  SharedLayout shared(bufferType(copy->getOperand(0)));
+  forEachPiece(shared, 1, [&](const SmallVector<Expr> &coordinates) {
+    Window::Element at =
+        Window(*this, copy, coordinates, false).at(Coordinates(coordinates.size(), 0), 0);
+    Value place = advance(slot, sharedOffset(shared, coordinates));
+    int64_t bytes = shared.elementBytes;
+    if (isa<lower::CopyInOp>(copy))
+      machine.store(place, machine.load(at.pointer, bytes, at.isValid, true), bytes, {});
+    else
+      machine.store(at.pointer, machine.load(place, bytes, {}, false), bytes, at.isValid);
   });
 }

@@ -110,7 +110,8 @@ private:
   void emit(StoreOp op);
   void storeNibbles(StoreOp op, Window &window);
   void emit(AtomicOp op);
-  void copyByThreads(lower::CopyInOp op);
+  void copyByChunk(lower::CopyInOp op);
+  void copyByElement(AccessOp copy, mlir::Value slot);
 
   // SharedMemory.cpp
   mlir::Value sharedMemory(int64_t offset);
