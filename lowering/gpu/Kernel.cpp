@@ -48,6 +48,12 @@ void tile::setIntegerAttribute(Operation *op, StringRef name, int64_t value) {
   op->setAttr(name, Builder(op).getI64IntegerAttr(value));
 }
 
+Attribute tile::argumentAttribute(Value value, StringRef name) {
+  auto argument = dyn_cast<BlockArgument>(value);
+  auto function = dyn_cast<func::FuncOp>(value.getParentBlock()->getParentOp());
+  return argument && function ? function.getArgAttr(argument.getArgNumber(), name) : Attribute();
+}
+
 std::optional<int64_t> tile::hint(Operation *op, StringRef name) {
   if (auto hints = op->getAttrOfType<DictionaryAttr>(attr::hints))
     if (auto value = hints.getAs<IntegerAttr>(name))

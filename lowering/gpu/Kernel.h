@@ -63,6 +63,9 @@ struct Kernel {
 int64_t integerAttribute(mlir::Operation *op, llvm::StringRef name, int64_t fallback = 0);
 void setIntegerAttribute(mlir::Operation *op, llvm::StringRef name, int64_t value);
 
+/// An attribute of one of the kernel's arguments; null for any other value.
+mlir::Attribute argumentAttribute(mlir::Value value, llvm::StringRef name);
+
 /// A schedule hint of a kernel or loop.
 std::optional<int64_t> hint(mlir::Operation *op, llvm::StringRef name);
 

@@ -12,12 +12,6 @@
 using namespace mlir;
 using namespace tile;
 
-static Attribute argumentAttribute(Value view, StringRef name) {
-  auto argument = cast<BlockArgument>(view);
-  return cast<func::FuncOp>(argument.getOwner()->getParentOp())
-      .getArgAttr(argument.getArgNumber(), name);
-}
-
 int tile::unitAxis(Value view) {
   if (auto axis = dyn_cast_if_present<IntegerAttr>(argumentAttribute(view, attr::unitAxis)))
     return static_cast<int>(axis.getInt());
@@ -64,6 +58,19 @@ static int64_t endMultiple(Value end, int64_t most, SmallVectorImpl<Value> &assu
   return known;
 }
 
+/// A few wide pieces are not worth making the whole launch depend on this tensor's alignment.
+static bool isMinor(const Kernel &kernel, AccessOp access) {
+  auto sizeOf = [](AccessOp op) {
+    return accessedTile(op).getNumElements() * bitsOf(accessedTile(op));
+  };
+  if (!isa<LoadOp, StoreOp>(access) || accessedTile(access).getNumElements() > 4 * kernel.threads())
+    return false;
+  auto findMajor = [&](AccessOp other) {
+    return sizeOf(other) >= 16 * sizeOf(access) ? WalkResult::interrupt() : WalkResult::advance();
+  };
+  return kernel.function->walk(findMajor).wasInterrupted();
+}
+
 WideAccess::WideAccess(const Kernel &kernel, AccessOp access) {
   ViewType view = access.getView().getType();
   int unit = unitAxis(access.getView());
@@ -81,9 +88,7 @@ WideAccess::WideAccess(const Kernel &kernel, AccessOp access) {
     return;
   }
 
-  // A few wide loads are not worth making the whole launch depend on this tensor's alignment.
-  if (ShapedType::isDynamic(view.getShape()[unit]) && tile.getNumElements() <= kernel.threads() &&
-      bitsOf(tile) >= 8 && isa<LoadOp, StoreOp>(access))
+  if (ShapedType::isDynamic(view.getShape()[unit]) && isMinor(kernel, access))
     return;
 
   auto narrow = [&](int64_t &width, int64_t multiple, StringRef reason) {

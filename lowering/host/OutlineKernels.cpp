@@ -15,6 +15,7 @@
 #include "dialects/tile/Facts.h"
 #include "dialects/tile/Tile.h"
 #include "lowering/host/Passes.h"
+#include "lowering/host/SizeClasses.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/IRMapping.h"
@@ -46,7 +47,7 @@ struct Captures {
   }
 };
 
-DictionaryAttr describeArgument(Value value, func::FuncOp host) {
+DictionaryAttr describeArgument(Value value, func::FuncOp host, SizeClasses &sizes) {
   Builder b(host.getContext());
   NamedAttrList attributes;
   auto parameter = dyn_cast<BlockArgument>(value);
@@ -66,6 +67,14 @@ DictionaryAttr describeArgument(Value value, func::FuncOp host) {
     // Control flow chose this view, and may have chosen an absent one.
     attributes.set(attr::optional, b.getUnitAttr());
   }
+  SmallVector<int64_t> classes;
+  if (auto view = dyn_cast<ViewType>(value.getType()))
+    for (int64_t axis : llvm::seq(view.getRank()))
+      classes.push_back(sizes.classOf(value, axis));
+  else if (value.getType().isInteger(64))
+    classes.push_back(sizes.classOf(value, -1));
+  if (!classes.empty())
+    attributes.set(attr::sizeClasses, b.getDenseI64ArrayAttr(classes));
   return attributes.getDictionary(b.getContext());
 }
 
@@ -76,9 +85,10 @@ OwningOpRef<func::FuncOp> extractKernel(GridOp grid, const Captures &captures) {
   auto rank = static_cast<int64_t>(grid.getExtents().size());
   SmallVector<Type> types(rank, b.getI64Type());
   SmallVector<DictionaryAttr> attributes(rank, b.getDictionaryAttr({}));
+  SizeClasses sizes(host);
   for (Value value : captures.arguments) {
     types.push_back(value.getType());
-    attributes.push_back(describeArgument(value, host));
+    attributes.push_back(describeArgument(value, host, sizes));
   }
   auto kernel = func::FuncOp::create(grid.getLoc(), "", b.getFunctionType(types, {}),
                                      ArrayRef<NamedAttribute>{}, attributes);

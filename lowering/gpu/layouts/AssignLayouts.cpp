@@ -60,12 +60,11 @@ void simplify(Operation *op) {
   }
 }
 
-/// The ops that it takes to make `tile` again without touching global memory, if they are few.
+/// The ops that it takes to make `tile` again without touching memory, if they are few.
 std::optional<int64_t> remakingCost(Value tile, int64_t budget) {
   Operation *op = tile.getDefiningOp();
   bool isCheap =
-      isa_and_present<SplatOp, IotaOp, lower::ReadOp, ConvertOp, BroadcastOp, PermuteOp, ReshapeOp>(
-          op) ||
+      isa_and_present<SplatOp, IotaOp, ConvertOp, BroadcastOp, PermuteOp, ReshapeOp>(op) ||
       (op && isa<arith::ArithDialect>(op->getDialect()) &&
        isa<IntegerType>(getElementTypeOrSelf(tile)));
   if (!isCheap || budget == 0)
@@ -102,6 +101,13 @@ void convertInputs(const LayoutSolution &solution) {
         mismatches[use->get()].emplace_back(use, withLayout(tileType(use->get()), layout));
 
   for (auto &[value, uses] : mismatches) {
+    if (auto read = value.getDefiningOp<lower::ReadOp>()) {
+      for (auto [use, type] : uses) {
+        use->set(OpBuilder(read).clone(*read)->getResult(0));
+        use->get().setType(type);
+      }
+      continue;
+    }
     Block *block = value.getParentBlock();
     TileBuilder b(block->getTerminator());
     b.setLoc(value.getLoc());
@@ -165,6 +171,24 @@ Value reduceByWarps(const Kernel &kernel, ReduceOp reduce) {
   return lower::WarpReduceOp::create(b, reduce.getType(), reduce.getCombiner(), tile, axis);
 }
 
+void mergeDuplicates(func::FuncOp function) {
+  IRRewriter rewriter(function);
+  DominanceInfo dominance(function);
+  eliminateCommonSubExpressions(rewriter, dominance, function);
+}
+
+/// An operand that would fill half the registers throughout a loop is read in each trip instead.
+void sinkIfLarge(Kernel &kernel, lower::ReadOp read) {
+  int64_t words = countRegisters(layoutOf(read), shapeOf(read)) * bitsOf(read.getType()) / 32;
+  if (!read->hasOneUse() || 2 * words <= kernel.registerBudget())
+    return;
+  Operation *user = *read->user_begin();
+  if (user->getBlock() == read->getBlock() || !isa<DotOp>(user))
+    return;
+  read->moveBefore(user);
+  kernel.explain(user, "dot: an operand is too large for registers, so each trip reads it again");
+}
+
 void arrangeBuffer(const Kernel &kernel, Value buffer) {
   auto costOf = [&](const SharedLayout &choice) {
     int64_t cost = 0;
@@ -194,6 +218,7 @@ LogicalResult tile::assignLayouts(Kernel &kernel) {
     if (op != kernel.function)
       simplify(op);
   eraseDeadOps(kernel.function);
+  mergeDuplicates(kernel.function);
   cloneCheapTiles(kernel.function);
 
   LayoutSolution solution = searchLayouts(kernel);
@@ -209,9 +234,9 @@ LogicalResult tile::assignLayouts(Kernel &kernel) {
       replace(node.op, moveThroughShared(node.op));
   }
 
-  IRRewriter rewriter(kernel.function);
-  DominanceInfo dominance(kernel.function);
-  eliminateCommonSubExpressions(rewriter, dominance, kernel.function);
+  mergeDuplicates(kernel.function);
+  for (lower::ReadOp read : collect<lower::ReadOp>(kernel.function))
+    sinkIfLarge(kernel, read);
   kernel.function.walk([&](lower::AllocOp alloc) { arrangeBuffer(kernel, alloc); });
   return success();
 }

@@ -154,6 +154,9 @@ private:
       return 0;
     if (edge.isInFlight)
       return forbidden;
+    // What was read from shared memory can be read again.
+    if (const Node &source = nodes[edge.from.node]; isa<lower::ReadOp>(source.op))
+      return edge.weight * rules.cost(source, {to});
     return edge.weight *
            rules.conversionCost(tileType(nodes[edge.to.node].port(edge.to.port)), from, to);
   }

@@ -15,12 +15,11 @@
 //===----------------------------------------------------------------------===//
 
 #include "dialects/lower/SharedLayout.h"
+#include "lowering/gpu/Bounds.h"
 #include "lowering/gpu/Stages.h"
 #include "lowering/gpu/TileBuilder.h"
 #include "lowering/gpu/WideAccess.h"
 #include "lowering/gpu/schedule/LoopSlice.h"
-
-#include "mlir/Dialect/Utils/StaticValueUtils.h"
 
 using namespace mlir;
 using namespace tile;
@@ -97,11 +96,7 @@ private:
     for (auto [load, buffer] : llvm::zip_equal(loads, ring.getBuffers())) {
       b.setLoc(load.getLoc());
       Block *block = load->getBlock();
-      bool isFull =
-          llvm::all_of_zip(load.getExtents(), shapeOf(load), [](Value extent, int64_t size) {
-            return isConstantIntValue(extent, size);
-          });
-      if (ring.getBulk() && !isFull) {
+      if (ring.getBulk() && mayEndEarly(load)) {
         b.setInsertionPoint(firstUser(load, block));
         lower::TrimOp::create(b, buffer, slot, load.getView(), load.getIndices(), load.getExtents(),
                               load.getAxes());

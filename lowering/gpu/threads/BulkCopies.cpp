@@ -6,6 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "lowering/gpu/Bounds.h"
 #include "lowering/gpu/WideAccess.h"
 #include "lowering/gpu/threads/Window.h"
 
@@ -58,9 +59,9 @@ void ThreadEmitter::forEachBox(AccessOp access, Value base, function_ref<void(Bu
 /// Whether some element is past the extents and yet inside the view.
 Expr ThreadEmitter::endsEarly(AccessOp access) {
   Expr early = boolean(false);
-  for (auto [index, axis, size] :
-       llvm::zip_equal(access.getIndices(), access.getAxes(), views[access.getView()].sizes)) {
-    if (axis < 0)
+  for (auto [viewAxis, index, axis, size] :
+       llvm::enumerate(access.getIndices(), access.getAxes(), views[access.getView()].sizes)) {
+    if (axis < 0 || Bounds(access, viewAxis).reachesEnd)
       continue;
     Expr extent = scalar(access.getExtents()[axis]);
     early = early |
@@ -135,14 +136,13 @@ void ThreadEmitter::emit(lower::CopyOutOp op) {
     return copyByElement(op, base);
   // The engine also takes no negative coordinates, and clips only whole chunks.
   Expr isOdd = endsEarly(op);
-  for (Value index : op.getIndices())
-    isOdd = isOdd | (scalar(index) < 0);
+
   int unit = unitAxis(op.getView());
   Expr length(b, views[op.getView()].sizes[unit]);
   isOdd = isOdd | ((length & (SharedLayout::chunkBytes / shared.elementBytes - 1)).notEquals(0) &
                    (length - shared.shape[shared.inner] < scalar(op.getIndices()[unit])));
   for (auto [index, size] : llvm::zip_equal(op.getIndices(), views[op.getView()].sizes))
-    isOdd = isOdd | (scalar(index) >= size);
+    isOdd = isOdd | (scalar(index).belowUnsigned(size) ^ 1);
 
   when(isOdd, [&] {
     // An earlier copy may still be writing the same place.

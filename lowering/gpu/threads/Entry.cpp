@@ -1,6 +1,7 @@
 //===- Entry.cpp - A kernel's parameters, prologue and requirements -------===//
 
 #include "dialects/tile/Attributes.h"
+#include "lowering/gpu/Bounds.h"
 #include "lowering/gpu/WideAccess.h"
 #include "lowering/gpu/threads/ThreadEmitter.h"
 #include "lowering/scalar/Scalars.h"
@@ -81,14 +82,20 @@ void ThreadEmitter::bindParameters(LLVM::LLVMFuncOp function) {
   size_t gridRank = integerAttribute(kernel.function, attr::kernel);
   Expr trip = Expr(b, machine.blockId()).toUnsigned(64) + take(1).front();
   bindGridPosition(trip, take(gridRank));
+  // Equal sizes share a parameter, so that their bounds checks merge.
+  DenseMap<int64_t, Value> sizeOfClass;
   for (Value argument : kernel.function.getArguments().drop_front(gridRank)) {
     Expr first(b, take(1).front());
     if (auto view = dyn_cast<ViewType>(argument.getType())) {
       Values sizes = take(view.getRank());
       // An absent tensor's sizes are 0, whatever its type says.
-      if (!kernel.function.getArgAttr(cast<BlockArgument>(argument).getArgNumber(), attr::optional))
-        for (auto [size, known] : llvm::zip_equal(sizes, view.getShape()))
-          size = ShapedType::isStatic(known) ? i64(known) : size;
+      if (!argumentAttribute(argument, attr::optional))
+        for (auto [axis, size, known] : llvm::enumerate(sizes, view.getShape())) {
+          if (ShapedType::isStatic(known))
+            size = i64(known);
+          else if (std::optional<int64_t> sameAs = sizeClass(argument, static_cast<int64_t>(axis)))
+            size = sizeOfClass.try_emplace(*sameAs, size).first->second;
+        }
       views[argument] = {first, sizes, take(view.getRank())};
     } else {
       values[argument] = {

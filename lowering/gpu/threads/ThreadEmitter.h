@@ -146,6 +146,8 @@ private:
   void emit(DotOp op);
   void emit(lower::AsyncDotOp op);
   void emit(lower::AwaitOp op);
+
+  // CodeDots.cpp
   void emit(lower::CodeDotOp op);
 
   Kernel &kernel;

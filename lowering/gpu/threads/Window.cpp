@@ -2,6 +2,7 @@
 
 #include "lowering/gpu/threads/Window.h"
 
+#include "lowering/gpu/Bounds.h"
 #include "lowering/gpu/WideAccess.h"
 
 using namespace mlir;
@@ -24,8 +25,8 @@ ThreadEmitter::Window::Window(ThreadEmitter &emitter, AccessOp access, ArrayRef<
     axes.push_back({own, emitter.scalar(extent).toUnsigned(32), emitter.i64(0)});
 
   Expr ownStart = emitter.i64(0);
-  for (auto [index, axis, size, stride] :
-       llvm::zip_equal(access.getIndices(), access.getAxes(), view.sizes, view.strides)) {
+  for (auto [viewAxis, index, axis, size, stride] :
+       llvm::enumerate(access.getIndices(), access.getAxes(), view.sizes, view.strides)) {
     if (isTile(index))
       continue;
     Expr first = emitter.scalar(index);
@@ -36,14 +37,19 @@ ThreadEmitter::Window::Window(ThreadEmitter &emitter, AccessOp access, ArrayRef<
     }
     Axis &along = axes[axis];
     int64_t length = accessedTile(access).getDimSize(axis);
-    first = first.atLeast(-length);
-    Expr begin = (-first).atLeast(0).toUnsigned(32);
-    Expr end =
-        (first.like(size) - first).atLeast(0).atMost(length).toUnsigned(32).atMost(along.span);
     along.stride = first.like(stride);
     ownStart = ownStart + along.own.toUnsigned(64) * stride;
-    along.own = along.own - begin;
-    along.span = (end - begin).atLeast(0);
+    Bounds bounds(access, viewAxis);
+    if (!bounds.startsInside)
+      first = first.atLeast(-length);
+    if (!bounds.endsInside)
+      along.span =
+          (first.like(size) - first).atLeast(0).atMost(length).toUnsigned(32).atMost(along.span);
+    if (!bounds.startsInside) {
+      Expr begin = (-first).atLeast(0).toUnsigned(32);
+      along.own = along.own - begin;
+      along.span = (along.span - begin).atLeast(0);
+    }
   }
   start = start + ownStart;
 }

@@ -1,0 +1,42 @@
+//===- CodeDots.cpp - Dots of 4-bit codes in integer arithmetic -----------===//
+
+#include "lowering/gpu/threads/ThreadEmitter.h"
+
+using namespace mlir;
+using namespace tile;
+
+/// A byte permute looks up four codes at once in the table of doubled magnitudes. A code with its
+/// sign set selects the entry's own sign instead, which is zero. So one look-up gives the positive
+/// values, and another, with the signs flipped, gives the negative ones.
+void ThreadEmitter::emit(lower::CodeDotOp op) {
+  constexpr uint32_t nibbleSigns = 0x88888888, byteSigns = 0x80808080;
+  auto positives = [&](Expr codes) {
+    return Expr(b, machine.permuteBytes(i32(0x03020100), i32(0x0c080604), codes));
+  };
+  // Each of a word's two halves, as its positive and its negative values.
+  auto decode = [&](Value word) {
+    Expr codes(b, word), flipped = codes ^ nibbleSigns;
+    return std::array{std::pair(positives(codes), positives(flipped)),
+                      std::pair(positives(codes >> 16), positives(flipped >> 16))};
+  };
+  DenseMap<Value, Values> signedBytes;
+  auto decodeSigned = [&](Value word) {
+    if (!signedBytes.contains(word))
+      for (auto [plus, minus] : decode(word))
+        signedBytes[word].push_back(((plus | byteSigns) - minus) ^ byteSigns);
+    return signedBytes[word];
+  };
+
+  Values lhs = words.pack(values[op.getLhs()]), rhs = words.pack(values[op.getRhs()]), results;
+  size_t perResult = shapeOf(op.getLhs()).back() / 8;
+  for (size_t first = 0; first < lhs.size(); first += perResult) {
+    Value added = i32(0), subtracted = added;
+    for (size_t index : llvm::seq(first, first + perResult))
+      for (auto [half, factors] : llvm::zip_equal(decode(lhs[index]), decodeSigned(rhs[index]))) {
+        added = machine.dotBytes(half.first, factors, added);
+        subtracted = machine.dotBytes(half.second, factors, subtracted);
+      }
+    results.push_back(Expr(b, added) - subtracted);
+  }
+  values[op] = results;
+}
