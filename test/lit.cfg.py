@@ -27,13 +27,3 @@ config.substitutions += [
 
 if shutil.which("ptxas"):
     config.available_features.add("ptxas")
-
-# Without a GPU emitter in the tree there is only cpu to execute.
-if not (tests.parent / "lowering/nvvm").exists():
-    config.substitutions.insert(0, ("%execute", "%execute -t cpu"))
-    config.excludes += ["workloads", "examples"]
-
-cuda_headers = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda")) / "include"
-if (cuda_headers / "cuda.h").exists():
-    config.available_features.add("cuda-headers")
-    config.substitutions.append(("%cuda_headers", str(cuda_headers)))

@@ -63,15 +63,19 @@ class InProcess:
         self.target, self.memory = target, HostMemory()
         self.simulated = target != "cpu"
         self._sources = build / "test/execute/sources" / target
-        self._programs = {}
+        self._name = self._program = None
         self._jit = ctypes.CDLL(str(build / "lib/libtile-jit.so"))
         self._jit.tile_jit_compile.restype = self._jit.tile_jit_lookup.restype = ctypes.c_void_p
         self._jit.tile_jit_diagnostics.restype = ctypes.c_char_p
 
     def function(self, case):
-        if case.program not in self._programs:
-            self._programs[case.program] = self._compile(case.path(self._sources))
-        program = self._programs[case.program]
+        # Only the last program is kept, since each holds the stacks of its simulated threads.
+        if case.program != self._name:
+            compiled = self._compile(case.path(self._sources))
+            if self._program:
+                self._jit.tile_jit_destroy(self._program)
+            self._name, self._program = case.program, compiled
+        program = self._program
         prototype = ctypes.CFUNCTYPE(ctypes.c_int32)
         return tile_abi.Function(
             lambda name: prototype(self._jit.tile_jit_lookup(program, name.encode())), case.entry
