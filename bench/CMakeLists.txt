@@ -34,7 +34,13 @@ add_custom_target(bundle-tests
           --compile --objects ${bundle}/objects --target ${target_list}
   DEPENDS bundle-files tilec)
 
-add_custom_target(bundle-demo COMMAND ${copy} ${PROJECT_BINARY_DIR}/bin/demo ${bundle}
-  DEPENDS bundle-files demo)
+# This demo shares the bundle's libraries: with objects of its own it would double the size.
+file(GLOB demo_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/demo/*.c)
+list(TRANSFORM TILE_WORKLOADS REPLACE ".+" "-l:\\0.so" OUTPUT_VARIABLE demo_libraries)
+add_custom_target(bundle-demo
+  COMMAND cc -O2 ${demo_sources} -I${bundle}/objects/sm_90a -L${bundle}/objects/sm_90a
+          ${demo_libraries} -lm -Wl,-rpath,$ORIGIN/objects/sm_90a -o ${bundle}/demo
+  DEPENDS bundle-sm_90a
+  VERBATIM)
 
 add_custom_target(bundle DEPENDS bundle-sm_90a bundle-sm_80 bundle-tests bundle-demo)

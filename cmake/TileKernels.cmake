@@ -1,6 +1,7 @@
 # Compiling the files of kernels/ with the tilec that this build makes.
 
 file(GLOB TILE_KERNELS CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/*.tile)
+set(TILE_WORKLOADS trimul gdn_fwd_h mla_decode nvfp4_gemv)
 
 # tile_compile_kernel(matmul sm_90a,cpu matmul.o) adds the rule for that output.
 function(tile_compile_kernel name targets output)

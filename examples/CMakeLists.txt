@@ -1,7 +1,7 @@
 # The target `demo` builds build/bin/demo as a user would: tilec for each kernel, then plain cc.
 
 set(objects)
-foreach(name trimul gdn_fwd_h mla_decode nvfp4_gemv)
+foreach(name IN LISTS TILE_WORKLOADS)
   tile_compile_kernel(${name} sm_90a,sm_80,cpu ${CMAKE_CURRENT_BINARY_DIR}/${name}.o)
   list(APPEND objects ${CMAKE_CURRENT_BINARY_DIR}/${name}.o)
 endforeach()

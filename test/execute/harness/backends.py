@@ -2,6 +2,8 @@
 
 import ctypes
 import functools
+import gzip
+import tempfile
 
 import tile_abi
 
@@ -99,10 +101,17 @@ class Precompiled:
         self.memory = HostMemory() if target == "cpu" else _device_memory()
 
     def function(self, case):
-        path = self._folder / f"{case.program}.so"
-        if not path.exists():
+        return tile_abi.Function(self._load(case.program).__getitem__, case.entry)
+
+    def _load(self, program):
+        if (path := self._folder / f"{program}.so").exists():
+            return ctypes.CDLL(str(path))
+        if not (packed := self._folder / f"{program}.so.gz").exists():
             raise Failure(f"{path} was not compiled")
-        return tile_abi.Function(ctypes.CDLL(str(path)).__getitem__, case.entry)
+        with tempfile.NamedTemporaryFile(prefix=program, suffix=".so") as file:
+            file.write(gzip.decompress(packed.read_bytes()))
+            file.flush()
+            return ctypes.CDLL(file.name)
 
 
 _device_memory = functools.cache(DeviceMemory)

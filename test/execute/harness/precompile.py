@@ -1,20 +1,29 @@
 """Compiles cases to the shared libraries that a machine without the compiler runs."""
 
+import gzip
 import subprocess
+import tempfile
+from pathlib import Path
 
 
 def precompile(case, target, build, objects):
-    """Returns why it failed, or None. A library newer than its source and tilec is kept."""
-    tilec, library = build / "bin/tilec", objects / target / f"{case.program}.so"
+    """Returns why it failed, or None. A library newer than its source and tilec is kept.
+
+    Libraries are compressed, which keeps the bundle under 30 MB.
+    """
+    tilec, packed = build / "bin/tilec", objects / target / f"{case.program}.so.gz"
     source = case.path(build / "test/execute/sources" / target)
     newest = max(path.stat().st_mtime for path in (tilec, source))
-    if library.exists() and library.stat().st_mtime > newest:
+    if packed.exists() and packed.stat().st_mtime > newest:
         return None
-    library.parent.mkdir(parents=True, exist_ok=True)
-    library.unlink(missing_ok=True)
-    command = [tilec, source, "--target", target, "-o", library]
-    result = subprocess.run(command, capture_output=True, text=True, check=False)
-    library.with_suffix(".h").unlink(missing_ok=True)
-    if result.returncode:
-        return result.stderr.rstrip() or f"tilec ended with status {result.returncode}"
+    packed.parent.mkdir(parents=True, exist_ok=True)
+    packed.unlink(missing_ok=True)
+    packed.with_suffix("").unlink(missing_ok=True)  # an uncompressed one would be loaded first
+    with tempfile.TemporaryDirectory() as folder:
+        library = Path(folder, packed.stem)
+        command = [tilec, source, "--target", target, "-o", library]
+        result = subprocess.run(command, capture_output=True, text=True, check=False)
+        if result.returncode:
+            return result.stderr.rstrip() or f"tilec ended with status {result.returncode}"
+        packed.write_bytes(gzip.compress(library.read_bytes()))
     return None
