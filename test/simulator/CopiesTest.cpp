@@ -115,6 +115,37 @@ TEST_F(Copies, SlotIsRefilledOnlyOnceItIsEmpty) {
                       "race on shared memory"));
 }
 
+TEST_F(Copies, ProducerWarpFeedsAConsumerWarp) {
+  ASSERT_EQ(encodeMap(in, 4, {64, 5}, {64, 1}), "");
+  std::string acquire = wait("%empty", "%emptyParity");
+  std::string kernel = replaced(setUp, "[$1], 64;", "[$1], 32;") + R"(br label %loop
+    loop:
+    %trip = phi i32 [0, %entry], [%nextTrip, %latch]
+    %parity = and i32 %trip, 1
+    %emptyParity = xor i32 %parity, 1
+    %consumes = icmp uge i32 %tid, 32
+    br i1 %consumes, label %consumer, label %producer
+    producer:
+    br i1 %first, label %leader, label %done
+    leader:
+  )" + acquire + load("0, $4") +
+                       "br label %latch\nconsumer:\n" + wait("%full", "%parity") +
+                       R"(%got = load i32, ptr addrspace(3) %my.shared
+    %old = atomicrmw add ptr addrspace(1) %my.out, i32 %got monotonic
+    ptx "mbarrier.arrive.shared::cta.b64 _, [$0];" (i32 %empty)
+    br label %latch
+    latch:
+    %nextTrip = add i32 %trip, 1
+    %more = icmp ult i32 %nextTrip, 5
+    br i1 %more, label %loop, label %done
+    done:)";
+  kernel = replaced(kernel, "ptr %map, i32 %full", "ptr %map, i32 %full, i32 %trip");
+  ASSERT_EQ(run(kernel), "");
+  EXPECT_EQ(out.get<uint32_t>(40), 5U * 41 + 64 * (1 + 2 + 3 + 4));
+  EXPECT_TRUE(reports(run(replaced(kernel, acquire, "")), "mbarrier overrun"));
+  EXPECT_TRUE(reports(run(without(kernel, "mbarrier.arrive.shared")), "deadlock"));
+}
+
 const std::string tensorStore = R"(store i32 %tid, ptr addrspace(3) %my.shared
   call void @llvm.nvvm.fence.proxy.async.shared_cta()
   barrier
