@@ -20,6 +20,9 @@ int Kernel::warpBits() const {
 
 int64_t Kernel::residentBlocks() const {
   constexpr int64_t fewestRegisters = 32, mostBlocks = 32;
+  // The hint was chosen for wide accesses. Narrow ones need more registers.
+  if (!isFast())
+    return 1;
   return std::clamp<int64_t>(
       hint(function, "blocks").value_or(1), 1,
       std::min(mostBlocks, target.registersPerProcessor / threads() / fewestRegisters));

@@ -7,6 +7,8 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+
 #include <numeric>
 
 using namespace mlir;
@@ -36,25 +38,54 @@ static bool isLaunchValue(Value value) {
   return isa<DimOp>(value.getDefiningOp());
 }
 
-/// A divisor of `most` that divides `end`, given that it divides the values added to `assumed`.
-static int64_t endMultiple(Value end, int64_t most, SmallVectorImpl<Value> &assumed) {
-  int64_t known = std::gcd(knownMultiple(end), most);
+/// The `x` and `n` of `x // n` or `cdiv(x, n)`, for a small power of two.
+static std::optional<End> asBlockCount(Value count) {
+  constexpr int64_t widestShift = 10;
+  auto roundUp = count.getDefiningOp<arith::SelectOp>();
+  auto floor = (roundUp ? roundUp.getFalseValue() : count).getDefiningOp<arith::ShRSIOp>();
+  std::optional<int64_t> shift = floor ? getConstantIntValue(floor.getRhs()) : std::nullopt;
+  if (!shift || *shift < 0 || *shift > widestShift)
+    return std::nullopt;
+  End whole{floor.getLhs(), int64_t{1} << *shift};
+  if (!roundUp)
+    return whole;
+  auto inexact = roundUp.getCondition().getDefiningOp<arith::CmpIOp>();
+  if (!inexact || inexact.getPredicate() != arith::CmpIPredicate::ne ||
+      !isConstantIntValue(inexact.getRhs(), 0))
+    return std::nullopt;
+  auto rest = inexact.getLhs().getDefiningOp<arith::AndIOp>();
+  bool matches = rest && rest.getLhs() == whole.value &&
+                 isConstantIntValue(rest.getRhs(), whole.perElement - 1);
+  return matches ? std::optional(whole) : std::nullopt;
+}
+
+/// A divisor of `most` that divides `end / perElement`, given that the same holds for the ends
+/// added to `assumed`; 0 if `perElement` itself may not divide `end`.
+static int64_t endMultiple(End end, int64_t most, SmallVectorImpl<End> &assumed) {
+  auto within = [&](int64_t multiple) {
+    return multiple % end.perElement == 0 ? std::gcd(multiple / end.perElement, most) : 0;
+  };
+  auto recurse = [&](Value part, int64_t limit) {
+    return limit == 0 ? 0 : endMultiple({part, end.perElement}, limit, assumed);
+  };
+  int64_t known = within(knownMultiple(end.value));
   if (known == most)
     return most;
-  if (isLaunchValue(end)) {
+  if (isLaunchValue(end.value)) {
     assumed.push_back(end);
     return most;
   }
-  Operation *op = end.getDefiningOp();
+  Operation *op = end.value.getDefiningOp();
   if (auto assumption = dyn_cast_if_present<AssumeMultipleOp>(op))
-    return std::max(known, endMultiple(assumption.getSource(), most, assumed));
-  if (auto extent = dyn_cast_if_present<ExtentOp>(op)) {
-    most = std::gcd(std::gcd(most, knownMultiple(extent.getBegin())),
-                    static_cast<int64_t>(extent.getSize()));
-    return endMultiple(extent.getEnd(), most, assumed);
-  }
+    return std::max(known, recurse(assumption.getSource(), most));
+  if (auto extent = dyn_cast_if_present<ExtentOp>(op))
+    return recurse(extent.getEnd(), within(std::gcd(knownMultiple(extent.getBegin()),
+                                                    static_cast<int64_t>(extent.getSize()))));
   if (isa_and_present<arith::MinSIOp, arith::MaxSIOp>(op))
-    return endMultiple(op->getOperand(1), endMultiple(op->getOperand(0), most, assumed), assumed);
+    return recurse(op->getOperand(1), recurse(op->getOperand(0), most));
+
+  if (std::optional<End> whole = asBlockCount(end.value); whole && end.perElement == 1)
+    return std::max(known, endMultiple(*whole, most, assumed));
   return known;
 }
 
@@ -108,7 +139,7 @@ WideAccess::WideAccess(const Kernel &kernel, AccessOp access) {
   whole = start;
   if (ShapedType::isStatic(length))
     narrow(whole, length, oddRows);
-  narrow(whole, endMultiple(access.getExtents()[inner], whole, ends),
+  narrow(whole, endMultiple({access.getExtents()[inner], 1}, whole, ends),
          "the tile may not end on a multiple of 16 bytes");
 }
 

@@ -16,6 +16,12 @@ inline int64_t memoryBits(mlir::Type type) { return bitsOf(type) == 1 ? 8 : bits
 /// The axis of a view that has stride 1 in the fast version.
 int unitAxis(mlir::Value view);
 
+/// A kernel argument or a `tile.dim`, which counts `perElement` for each element of the tile.
+struct End {
+  mlir::Value value;
+  int64_t perElement;
+};
+
 /// What is known about an access along its view's unit-stride axis. Counts are in elements, and
 /// are powers of two that fill at most `widestBits`.
 struct WideAccess {
@@ -26,10 +32,10 @@ struct WideAccess {
   /// Every row of the tile starts on a multiple of this.
   int64_t start = 1;
   /// Pieces of this size are also either wholly valid or wholly invalid, provided that the host
-  /// checks the row's length and `ends` to be multiples of it.
+  /// checks the row's length to be a multiple of it, and likewise `ends`.
   int64_t whole = 1;
-  /// Kernel arguments and `tile.dim` results at which the tile's valid part may end.
-  llvm::SmallVector<mlir::Value, 2> ends;
+  /// What decides where the tile's valid part ends.
+  llvm::SmallVector<End, 2> ends;
   /// Why the pieces are narrower than they could be; empty if they are not.
   llvm::StringRef limit;
 

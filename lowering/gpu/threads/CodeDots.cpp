@@ -5,13 +5,19 @@
 using namespace mlir;
 using namespace tile;
 
+void ThreadEmitter::prepareCodeDots() {
+  // The shuffle hides the constant, which the assembler would load again before each permute.
+  if (!collect<lower::CodeDotOp>(kernel.function).empty())
+    smallCodes = Expr(b, machine.shuffleXor(thread, 1)) >> 16 | 0x03020100;
+}
+
 /// A byte permute looks up four codes at once in the table of doubled magnitudes. A code with its
 /// sign set selects the entry's own sign instead, which is zero. So one look-up gives the positive
 /// values, and another, with the signs flipped, gives the negative ones.
 void ThreadEmitter::emit(lower::CodeDotOp op) {
   constexpr uint32_t nibbleSigns = 0x88888888, byteSigns = 0x80808080;
   auto positives = [&](Expr codes) {
-    return Expr(b, machine.permuteBytes(i32(0x03020100), i32(0x0c080604), codes));
+    return Expr(b, machine.permuteBytes(smallCodes, i32(0x0c080604), codes));
   };
   // Each of a word's two halves, as its positive and its negative values.
   auto decode = [&](Value word) {

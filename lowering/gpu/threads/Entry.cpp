@@ -27,6 +27,7 @@ KernelVersion ThreadEmitter::run() {
     warpStart = machine.firstLane(thread);
   bindParameters(function);
   initialiseRings();
+  prepareCodeDots();
   if (version.overlapsLaunch)
     machine.joinLaunches();
   emitBlock(source.front());

@@ -30,10 +30,13 @@ int64_t ThreadEmitter::pieceWidth(AccessOp access, const Layout &layout) {
   if (width == 1)
     return 1;
   requireRows(access.getView(), width);
-  requireMultiple(access.getView(), unitAxis(access.getView()), width);
-  for (Value end : wide.ends) {
+  int unit = unitAxis(access.getView());
+  if (ShapedType::isDynamic(access.getView().getType().getShape()[unit]))
+    requireMultiple(access.getView(), unit, width);
+  for (auto [end, perElement] : wide.ends) {
     auto dim = end.getDefiningOp<DimOp>();
-    requireMultiple(dim ? dim.getView() : end, dim ? static_cast<int>(dim.getAxis()) : -1, width);
+    requireMultiple(dim ? dim.getView() : end, dim ? static_cast<int>(dim.getAxis()) : -1,
+                    width * perElement);
   }
   return width;
 }
@@ -49,7 +52,7 @@ void ThreadEmitter::emit(LoadOp op) {
   auto load = [&](const Coordinates &first, ArrayRef<int64_t> piece) {
     Window::Element at = window.at(first, piece.front());
     Values loaded = machine.load(at.pointer, bytes, at.isValid, isReadOnly);
-    if (at.nibble && width == 1)
+    if (at.nibble)
       loaded[0] = Expr(b, loaded[0]) >> Expr(b, at.nibble) * 4;
     if (element.isInteger(1))
       loaded[0] = Expr(b, loaded[0]).notEquals(0);

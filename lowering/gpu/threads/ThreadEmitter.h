@@ -148,6 +148,7 @@ private:
   void emit(lower::AwaitOp op);
 
   // CodeDots.cpp
+  void prepareCodeDots();
   void emit(lower::CodeDotOp op);
 
   Kernel &kernel;
@@ -160,6 +161,8 @@ private:
   /// The number of the warp's first thread, known to be the same throughout the warp.
   mlir::Value warpStart;
   mlir::Value isLeader;
+  /// Half of the table that decodes 4-bit floats.
+  mlir::Value smallCodes;
   /// A tile's registers, in the order of `Registers`; one value for a scalar.
   llvm::DenseMap<mlir::Value, Values> values;
   llvm::DenseMap<mlir::Value, View> views;

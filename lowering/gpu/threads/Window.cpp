@@ -19,8 +19,14 @@ ThreadEmitter::Window::Window(ThreadEmitter &emitter, AccessOp access, ArrayRef<
                               bool unitStride)
     : emitter(emitter), access(access), view(emitter.views[access.getView()]),
       start(emitter.i64(0)), scalarsValid(emitter.boolean(true)) {
+  // Wide pieces of four-bit elements start on bytes, so offsets can count those.
+  int unit = unitAxis(access.getView());
+  countsPairs = unitStride && bitsOf(accessedTile(access)) == 4;
+  if (countsPairs)
+    for (Value &stride : view.strides)
+      stride = Expr(emitter.b, stride).shiftRightSigned(1);
   if (unitStride)
-    view.strides[unitAxis(access.getView())] = emitter.i64(1);
+    view.strides[unit] = emitter.i64(1);
   for (auto [own, extent] : llvm::zip_equal(position, access.getExtents()))
     axes.push_back({own, emitter.scalar(extent).toUnsigned(32), emitter.i64(0)});
 
@@ -30,7 +36,8 @@ ThreadEmitter::Window::Window(ThreadEmitter &emitter, AccessOp access, ArrayRef<
     if (isTile(index))
       continue;
     Expr first = emitter.scalar(index);
-    start = start + first * stride;
+    int halving = countsPairs && std::cmp_equal(viewAxis, unit) ? 1 : 0;
+    start = start + first.shiftRightSigned(halving) * stride;
     if (axis < 0) {
       scalarsValid = scalarsValid & first.belowUnsigned(size);
       continue;
@@ -38,7 +45,7 @@ ThreadEmitter::Window::Window(ThreadEmitter &emitter, AccessOp access, ArrayRef<
     Axis &along = axes[axis];
     int64_t length = accessedTile(access).getDimSize(axis);
     along.stride = first.like(stride);
-    ownStart = ownStart + along.own.toUnsigned(64) * stride;
+    ownStart = ownStart + (along.own >> halving).toUnsigned(64) * stride;
     Bounds bounds(access, viewAxis);
     if (!bounds.startsInside)
       first = first.atLeast(-length);
@@ -75,10 +82,11 @@ ThreadEmitter::Window::Element ThreadEmitter::Window::at(ArrayRef<int64_t> offse
     }
 
   int64_t bits = memoryBits(accessedTile(access));
-  if (bits == 4 && along % 2 != 0)
-    row = row + std::exchange(along, 0);
-  Value pointer =
-      emitter.advance(view.pointer, bits == 4 ? row.shiftRightSigned(1) : row * (bits / 8));
-  return {emitter.advance(pointer, emitter.i64(along * bits / 8)), isValid,
-          bits == 4 ? Value(row.toUnsigned(32) & 1) : Value()};
+  if (bits == 4 && !countsPairs) {
+    row = row + along;
+    return {emitter.advance(view.pointer, row.shiftRightSigned(1)), isValid,
+            row.toUnsigned(32) & 1};
+  }
+  Value pointer = emitter.advance(view.pointer, row * llvm::divideCeilSigned(bits, 8));
+  return {emitter.advance(pointer, emitter.i64(along * bits / 8)), isValid, {}};
 }

@@ -18,7 +18,7 @@ struct ThreadEmitter::Window {
   struct Element {
     mlir::Value pointer;
     mlir::Value isValid;
-    /// For four-bit types: 1 if the element is the high half of its byte.
+    /// For single four-bit elements: 1 if the element is the high half of its byte.
     mlir::Value nibble;
   };
 
@@ -44,6 +44,7 @@ private:
   /// In elements, from the view's pointer to the thread's position.
   Expr start;
   Expr scalarsValid;
+  bool countsPairs;
 };
 
 } // namespace tile
