@@ -126,8 +126,10 @@ FailureOr<std::string> Compilation::assemble(StringRef ptx, StringRef target) {
       runPtxas(findPtxas(givenOptions.ptxas), ptx, target, givenOptions.lineInfo);
   if (!assembled)
     return report(assembled.takeError());
+  // A general version is known to be slow, and `--explain` says when a call takes it.
   for (const std::string &notice : assembled->notices)
-    emitWarning(nowhere(), "ptxas, for ") << target << ": " << notice;
+    if (givenOptions.explain || !StringRef(notice).contains("_general'"))
+      emitWarning(nowhere(), "ptxas, for ") << target << ": " << notice;
   return std::move(assembled->cubin);
 }
 

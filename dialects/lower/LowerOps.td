@@ -205,8 +205,8 @@ def Lower_AwaitOp : Lower_Op<"await", [AttrSizedOperandSegments]> {
                        I64Attr:$pending);
   let results = (outs Variadic<Tile_Tile>:$results);
   let assemblyFormat = [{
-    `(` $values `)` `reading` `(` $buffers `)` `pending` $pending attr-dict
-    `:` `(` type($values) `)` `(` qualified(type($buffers)) `)` `to` `(` type($results) `)`
+    (`(` $values^ `:` type($values) `to` type($results) `)`)? `pending` $pending
+    `reading` $buffers attr-dict `:` qualified(type($buffers))
   }];
 }
 

@@ -190,7 +190,7 @@ int64_t LayoutRules::accessCost(AccessOp access, const Layout &layout) const {
     lines *= distance >= lineBits ? 2 : 1;
     sectors *= distance >= sectorBits ? 2 : 1;
   }
-  return countRegisters(layout, tile.getShape()) / vector * (3 + lines / 2 + sectors / 2);
+  return countRegisters(layout, tile.getShape()) / vector * (3 + lines / 2 + sectors);
 }
 
 int64_t LayoutRules::reductionCost(const Layout &layout, Shape shape, int axis) const {

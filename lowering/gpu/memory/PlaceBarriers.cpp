@@ -171,7 +171,8 @@ void placeFences(func::FuncOp function) {
   SmallVector<Value> asynchronous;
   function.walk([&](Operation *op) {
     auto ring = dyn_cast<lower::RingOp>(op);
-    if (isa<lower::AsyncDotOp, lower::CopyOutOp>(op) || (ring && ring.getBulk()))
+    auto copyOut = dyn_cast<lower::CopyOutOp>(op);
+    if (isa<lower::AsyncDotOp>(op) || (ring && ring.getBulk()) || (copyOut && copyOut.getBulk()))
       for (Access access : accessesTo(op->getOperands(), false))
         asynchronous.push_back(access.place);
   });

@@ -230,7 +230,7 @@ private:
       return b.transpose(pad(permute.getSource(), {shape[1], shape[0]}));
     // A load zeroes whatever lies past its extents, so it can simply be larger.
     auto load = tile.getDefiningOp<LoadOp>();
-    if (load && load->hasOneUse() && llvm::none_of(load.getIndices(), isTile)) {
+    if (load && llvm::none_of(load.getIndices(), isTile)) {
       Value larger = OpBuilder(load).clone(*load)->getResult(0);
       larger.setType(type);
       return larger;
