@@ -119,9 +119,6 @@ WideAccess::WideAccess(const Kernel &kernel, AccessOp access) {
     return;
   }
 
-  if (ShapedType::isDynamic(view.getShape()[unit]) && isMinor(kernel, access))
-    return;
-
   auto narrow = [&](int64_t &width, int64_t multiple, StringRef reason) {
     if (multiple % width != 0)
       limit = reason;
@@ -136,6 +133,8 @@ WideAccess::WideAccess(const Kernel &kernel, AccessOp access) {
   narrow(start, tile.getDimSize(inner), "the tile's rows are not a multiple of 16 bytes");
   narrow(start, knownMultiple(access.getIndices()[unit]),
          "the tile may not start on a multiple of 16 bytes");
+  if (ShapedType::isDynamic(length) && isMinor(kernel, access))
+    return;
   whole = start;
   if (ShapedType::isStatic(length))
     narrow(whole, length, oddRows);
