@@ -44,6 +44,10 @@ struct Thread {
   void setFloat(size_t operand, float number) const {
     set(operand, llvm::bit_cast<uint32_t>(number));
   }
+  /// The bytes of a result, or of an argument that is not an integer constant.
+  char *bytes(size_t operand) const {
+    return reinterpret_cast<char *>(frame + site->operands[operand].slot);
+  }
 
   /// Stops the launch with a fault at `site`. `other` is a second instruction that takes part.
   [[noreturn]] void fail(const llvm::Twine &message, const Site *other = nullptr) const;

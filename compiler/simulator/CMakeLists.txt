@@ -1,7 +1,7 @@
 find_library(BOOST_CONTEXT_LIBRARY NAMES libboost_context.a boost_context REQUIRED)
 
 tile_library(TileSimulator ${BOOST_CONTEXT_LIBRARY})
-file(GLOB models CONFIGURE_DEPENDS nvidia/*.cpp)
+file(GLOB models CONFIGURE_DEPENDS amd/*.cpp nvidia/*.cpp)
 target_sources(TileSimulator PRIVATE ${models})
 
 # It has a thread_local, which can go into the tests' shared library only if built like this.

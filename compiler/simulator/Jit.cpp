@@ -127,6 +127,15 @@ Expected<std::unique_ptr<CompiledKernel>> Jit::compile(MemoryBufferRef bitcode, 
   if (Error error = rewriteForHost(*kernel, instructions, *host, compiled->sites))
     return error;
   compiled->stackBytes = stackBytesFor(*module);
+  StringMap<size_t> globalSizes;
+  for (GlobalVariable &global : module->globals()) {
+    if (global.hasName() && global.hasInitializer() && !global.hasAppendingLinkage()) {
+      global.setLinkage(GlobalValue::ExternalLinkage);
+      global.setVisibility(GlobalValue::DefaultVisibility);
+      globalSizes[global.getName()] =
+          module->getDataLayout().getTypeAllocSize(global.getValueType());
+    }
+  }
 
   Expected<orc::JITDylib &> library = jit->createJITDylib(std::to_string(compiledCount++));
   if (!library)
@@ -139,6 +148,12 @@ Expected<std::unique_ptr<CompiledKernel>> Jit::compile(MemoryBufferRef bitcode, 
   if (!entry)
     return entry.takeError();
   compiled->runThread = entry->toPtr<void(void **)>();
+  for (const auto &[name, bytes] : globalSizes) {
+    Expected<orc::ExecutorAddr> address = jit->lookup(*library, name);
+    if (!address)
+      return address.takeError();
+    compiled->globals[name] = {address->toPtr<char *>(), bytes};
+  }
   return compiled;
 }
 

@@ -5,6 +5,7 @@
 
 #include "compiler/simulator/Site.h"
 
+#include "llvm/ADT/StringMap.h"
 #include "llvm/Support/MemoryBufferRef.h"
 
 #include <deque>
@@ -23,6 +24,8 @@ struct CompiledKernel {
   void (*runThread)(void **parameters) = nullptr;
   unsigned parameterCount = 0;
   size_t stackBytes = 0;
+  /// The module's own data, which a pointer may choose in place of a tensor's.
+  llvm::StringMap<llvm::ArrayRef<char>> globals;
 };
 
 class Jit {

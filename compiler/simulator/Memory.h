@@ -25,6 +25,7 @@ public:
 
   void addBuffer(llvm::StringRef name, const void *address, uint64_t bytes, bool writable);
   void clearBuffers();
+  void dropLastBuffers(size_t count) { buffers.resize(buffers.size() - count); }
   void startBlock(unsigned sharedBytes);
 
   /// The access is ordered after what `thread` knows, and complete for those who know `stamp`.

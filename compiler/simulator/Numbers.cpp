@@ -31,6 +31,10 @@ Format formatNamed(llvm::StringRef name) {
 unsigned widthOf(Format format) {
   if (format == Format::F32 || format == Format::TF32)
     return 32;
+  if (format == Format::E2M3 || format == Format::E3M2)
+    return 6;
+  if (format == Format::E2M1)
+    return 4;
   return format == Format::F16 || format == Format::BF16 ? 16 : 8;
 }
 
@@ -46,6 +50,16 @@ static const llvm::fltSemantics &semanticsOf(Format format) {
     return APFloat::Float8E4M3FN();
   case Format::E5M2:
     return APFloat::Float8E5M2();
+  case Format::E4M3FNUZ:
+    return APFloat::Float8E4M3FNUZ();
+  case Format::E5M2FNUZ:
+    return APFloat::Float8E5M2FNUZ();
+  case Format::E2M3:
+    return APFloat::Float6E2M3FN();
+  case Format::E3M2:
+    return APFloat::Float6E3M2FN();
+  case Format::E2M1:
+    return APFloat::Float4E2M1FN();
   default:
     return APFloat::IEEEsingle();
   }
@@ -89,6 +103,24 @@ static void unpack(llvm::ArrayRef<uint32_t> words, float *values, Decoder decode
     convert(count - count % 4, count % 4);
 }
 
+template <Format Small>
+static void lookUp(llvm::ArrayRef<uint32_t> words, float *values) {
+  unsigned width = widthOf(Small);
+  static const std::vector<float> table = [width] {
+    std::vector<float> all(size_t(1) << width);
+    for (auto [code, value] : llvm::enumerate(all))
+      value = APFloat(semanticsOf(Small), llvm::APInt(width, code)).convertToFloat();
+    return all;
+  }();
+  uint64_t bits = 0;
+  unsigned held = 0;
+  for (uint64_t word : words) {
+    bits |= word << held;
+    for (held += 32; held >= width; held -= width, bits >>= width)
+      *values++ = table[bits & (table.size() - 1)];
+  }
+}
+
 void decode(Format format, llvm::ArrayRef<uint32_t> words, float *values) {
   switch (format) {
   case Format::F32:
@@ -105,6 +137,16 @@ void decode(Format format, llvm::ArrayRef<uint32_t> words, float *values) {
     return unpack<uint8_t>(words, values, [](Words bits) { return fromE4M3(bits); });
   case Format::E5M2:
     return unpack<uint8_t>(words, values, [](Words bits) { return fromHalves(bits << 8); });
+  case Format::E4M3FNUZ:
+    return lookUp<Format::E4M3FNUZ>(words, values);
+  case Format::E5M2FNUZ:
+    return lookUp<Format::E5M2FNUZ>(words, values);
+  case Format::E2M3:
+    return lookUp<Format::E2M3>(words, values);
+  case Format::E3M2:
+    return lookUp<Format::E3M2>(words, values);
+  case Format::E2M1:
+    return lookUp<Format::E2M1>(words, values);
   case Format::S8:
     return unpack<int8_t>(words, values,
                           [](Words bits) { return toFloats(bit_cast<Integers>(bits)); });
@@ -116,6 +158,8 @@ void decode(Format format, llvm::ArrayRef<uint32_t> words, float *values) {
 
 uint32_t encode(Format format, float value, llvm::RoundingMode rounding, bool saturate) {
   unsigned spareBits = format == Format::TF32 ? tf32SpareBits : 0;
+  if (std::isnan(value) && (format == Format::E4M3FNUZ || format == Format::E5M2FNUZ))
+    return 0x80;
   if (std::isnan(value))
     return llvm::maskTrailingOnes<uint32_t>(widthOf(format) - 1) >> spareBits << spareBits;
   APFloat number(value);

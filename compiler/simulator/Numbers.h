@@ -6,9 +6,25 @@
 #include "llvm/ADT/APFloat.h"
 #include "llvm/ADT/ArrayRef.h"
 
+#include <cmath>
+
 namespace tile::sim {
 
-enum class Format : uint8_t { F32, TF32, F16, BF16, E4M3, E5M2, S8, U8 };
+enum class Format : uint8_t {
+  F32,
+  TF32,
+  F16,
+  BF16,
+  E4M3,
+  E5M2,
+  E4M3FNUZ,
+  E5M2FNUZ,
+  E2M3,
+  E3M2,
+  E2M1,
+  S8,
+  U8
+};
 
 /// From its name in lower case, with or without `x2` after it.
 Format formatNamed(llvm::StringRef name);
@@ -21,6 +37,10 @@ void decode(Format format, llvm::ArrayRef<uint32_t> words, float *values);
 uint32_t encode(Format format, float value,
                 llvm::RoundingMode rounding = llvm::RoundingMode::NearestTiesToEven,
                 bool saturate = false);
+/// `value`, or zero if it is subnormal and `flushes`.
+inline float flushed(float value, bool flushes = true) {
+  return flushes && std::fpclassify(value) == FP_SUBNORMAL ? std::copysign(0.0F, value) : value;
+}
 
 void transpose(const float *source, size_t rows, size_t columns, float *result);
 /// `d[m][n] += a[m][k] * b[k][n]`, summed in order of `k`. `m` and `n` are multiples of 8.

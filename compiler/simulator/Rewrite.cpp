@@ -193,13 +193,14 @@ static Error rewriteTargetCall(SiteBuilder &builder, CallInst &call,
   target.resultType = floatTypeName(call.getType());
   for (Value *argument : call.args())
     types.push_back(argument->getType());
-  for (auto [index, type] : enumerate(types)) {
-    uint64_t bits = call.getDataLayout().getTypeSizeInBits(type);
-    if (bits > 64)
-      return unsupported(site, "an operand is wider than 64 bits");
+  unsigned slot = firstFreeSlot;
+  for (Type *type : types) {
+    unsigned bits = call.getDataLayout().getTypeSizeInBits(type);
     if (type->isPointerTy() && type->getPointerAddressSpace() == sharedAddressSpace)
       bits = 32;
-    target.values.push_back({firstFreeSlot + unsigned(index), maskTrailingOnes<uint64_t>(bits)});
+    target.values.push_back(
+        {slot, maskTrailingOnes<uint64_t>(std::min(bits, 64U)), 0, unsigned(divideCeil(bits, 8))});
+    slot += divideCeil(bits, 64);
   }
   MutableArrayRef<Operand> arguments =
       MutableArrayRef(target.values).drop_front(target.resultCount);
@@ -207,7 +208,8 @@ static Error rewriteTargetCall(SiteBuilder &builder, CallInst &call,
   for (auto [argument, operand, tie] : zip(call.args(), arguments, ties)) {
     if (tie)
       operand = target.values[*tie];
-    else if (auto *constant = dyn_cast<ConstantInt>(argument))
+    else if (auto *constant = dyn_cast<ConstantInt>(argument);
+             constant && argument->getType()->isIntegerTy() && constant->getBitWidth() <= 64)
       operand = Operand::immediate(constant->getZExtValue());
   }
   if (Error error = instructions.decode(target, site))
@@ -259,6 +261,18 @@ static void guardDivision(SiteBuilder &builder, Instruction &division, bool isSi
   division.setOperand(1, builder.CreateSelect(traps, ConstantInt::get(type, 1), divisor));
 }
 
+static void rewriteFence(SiteBuilder &builder, FenceInst &fence,
+                         const InstructionSet &instructions) {
+  StringRef scope = fence.getContext().getSyncScopeName(fence.getSyncScopeID()).value_or("");
+  if (instructions.release && isReleaseOrStronger(fence.getOrdering()) &&
+      !scope.starts_with("singlethread") && !scope.starts_with("wavefront")) {
+    Site &site = builder.startSite(fence, "fence");
+    site.model = instructions.release;
+    builder.execute(site);
+  }
+  fence.eraseFromParent();
+}
+
 static Error rewriteCall(SiteBuilder &builder, CallInst &call, const InstructionSet &instructions,
                          SmallVectorImpl<LateCall> &lateCalls) {
   Function *callee = call.getCalledFunction();
@@ -306,6 +320,8 @@ static Error rewriteFunction(Function &function, const InstructionSet &instructi
     } else if (auto *swap = dyn_cast<AtomicCmpXchgInst>(instruction)) {
       rewriteAccess(builder, *swap, swap->getOperandUse(0), swap->getNewValOperand()->getType(),
                     swap->getAlign());
+    } else if (auto *fence = dyn_cast<FenceInst>(instruction)) {
+      rewriteFence(builder, *fence, instructionSet);
     } else if (instruction->isIntDivRem()) {
       guardDivision(builder, *instruction,
                     opcode == Instruction::SDiv || opcode == Instruction::SRem);

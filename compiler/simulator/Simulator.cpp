@@ -4,8 +4,10 @@
 
 #include "compiler/simulator/Jit.h"
 #include "compiler/simulator/Memory.h"
+#include "compiler/simulator/amd/Amd.h"
 #include "compiler/simulator/nvidia/Nvidia.h"
 
+#include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringMap.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/IR/Module.h"
@@ -41,16 +43,30 @@ struct Simulator::State {
 Simulator::Simulator() : state(std::make_unique<State>()) {}
 Simulator::~Simulator() = default;
 
+static Expected<const sim::InstructionSet *> instructionsFor(const Function &kernel) {
+  const Triple &triple = kernel.getParent()->getTargetTriple();
+  if (triple.isNVPTX())
+    return &sim::nvidia::instructionSet();
+  StringRef chip = kernel.getFnAttribute("target-cpu").getValueAsString();
+  if (triple.isAMDGCN() && (chip == "gfx942" || chip == "gfx950"))
+    return &sim::amd::instructionSet(chip == "gfx942" ? sim::amd::Chip::Gfx942
+                                                      : sim::amd::Chip::Gfx950);
+  return createStringError("error: cannot simulate code for '" + triple.str() +
+                           "' with target-cpu '" + chip + "'");
+}
+
 Error Simulator::load(const Module &module) {
-  if (!module.getTargetTriple().isNVPTX())
-    return createStringError("error: cannot simulate code for '" + module.getTargetTriple().str() +
-                             "'");
   auto bitcode = std::make_shared<std::string>();
   raw_string_ostream stream(*bitcode);
   WriteBitcodeToFile(module, stream);
-  for (const Function &function : module)
-    if (function.hasKernelCallingConv() && !function.isDeclaration())
-      state->kernels[function.getName()] = {bitcode, &sim::nvidia::instructionSet(), nullptr};
+  for (const Function &function : module) {
+    if (!function.hasKernelCallingConv() || function.isDeclaration())
+      continue;
+    Expected<const sim::InstructionSet *> instructions = instructionsFor(function);
+    if (!instructions)
+      return instructions.takeError();
+    state->kernels[function.getName()] = {bitcode, *instructions, nullptr};
+  }
   return Error::success();
 }
 
@@ -81,6 +97,10 @@ Error Simulator::launch(StringRef symbol, uint64_t blocks, unsigned threads, uns
   const sim::CompiledKernel &code = *kernel.compiled;
   if (Error error = state->fibers.reserve(threads, code.stackBytes))
     return error;
+
+  for (const auto &[name, bytes] : code.globals)
+    addBuffer(name, bytes.data(), bytes.size(), /*writable=*/false);
+  scope_exit dropGlobals([&] { state->memory.dropLastBuffers(code.globals.size()); });
 
   bool overlaps = overlapsEarlier ||
                   any_of(code.sites, [](const sim::Site &site) { return site.impliesOverlap; });

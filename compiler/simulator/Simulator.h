@@ -48,7 +48,7 @@ public:
   Simulator &operator=(const Simulator &) = delete;
 
   /// Takes a copy of the kernels of an optimised device module, in place of any of the same name.
-  /// Each is compiled at its first launch.
+  /// Each is compiled at its first launch. An AMD kernel names its chip in `target-cpu`.
   llvm::Error load(const llvm::Module &module);
 
   /// Lets kernels access `bytes` bytes at `address`. Buffers may overlap: an access is good if one

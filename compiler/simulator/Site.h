@@ -23,11 +23,12 @@ namespace tile::sim {
 class Block;
 struct Thread;
 
-/// The value `(frame[slot] & mask) + constant`.
+/// The value `(frame[slot] & mask) + constant`. One of more than 8 bytes fills the next slots too.
 struct Operand {
   unsigned slot = 0;
   uint64_t mask = 0;
   uint64_t constant = 0;
+  unsigned bytes = 0;
 
   static Operand immediate(uint64_t value);
 };
@@ -76,7 +77,7 @@ public:
   virtual void checkExit(Block &block) = 0;
 };
 
-/// All that the simulator knows about one vendor's GPUs.
+/// All that the simulator knows about one kind of GPU.
 struct InstructionSet {
   unsigned warpSize;
   unsigned maxThreads;
@@ -84,6 +85,8 @@ struct InstructionSet {
   /// Fills in everything but the site's location, or says why the call has no model.
   llvm::Error (*decode)(const TargetCall &call, Site &site);
   std::unique_ptr<BlockState> (*startBlock)(Block &block);
+  /// What a release fence for the block, or a wider scope, does. Null if barriers need none.
+  void (*release)(Thread &thread) = nullptr;
 };
 
 } // namespace tile::sim

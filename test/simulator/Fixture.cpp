@@ -14,7 +14,7 @@ using namespace llvm;
 namespace tile {
 
 static constexpr const char *prologue = R"(
-target triple = "nvptx64-nvidia-cuda"
+@zeros = internal addrspace(1) global [16 x i8] zeroinitializer, align 16
 @shared = external addrspace(3) global [0 x i8], align 1024
 !llvm.dbg.cu = !{!0}
 !llvm.module.flags = !{!3}
@@ -23,10 +23,10 @@ target triple = "nvptx64-nvidia-cuda"
 !2 = distinct !DISubprogram(file: !1, unit: !0, type: !4, spFlags: DISPFlagDefinition)
 !3 = !{i32 2, !"Debug Info Version", i32 3}
 !4 = !DISubroutineType(types: !{})
-define ptx_kernel void @kernel(ptr addrspace(1) %in, ptr addrspace(1) %out,
-                               ptr byval([128 x i8]) align 64 %map) !dbg !2 {
+define CONVENTION void @kernel(ptr addrspace(1) %in, ptr addrspace(1) %out,
+                               ptr byval([128 x i8]) align 64 %map) CHIP !dbg !2 {
 entry:
-  %tid = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
+  %tid = call i32 THREAD()
   %first = icmp eq i32 %tid, 0
   %next = xor i32 %tid, 1
   %smem = ptrtoint ptr addrspace(3) @shared to i32
@@ -35,6 +35,17 @@ entry:
   %my.shared = getelementptr i32, ptr addrspace(3) @shared, i32 %tid
   %next.shared = getelementptr i32, ptr addrspace(3) @shared, i32 %next
 )";
+
+static std::string prologueFor(const std::string &chip) {
+  bool isAmd = !chip.empty();
+  std::string text = formatv("target triple = \"{0}\"{1}",
+                             isAmd ? "amdgcn-amd-amdhsa" : "nvptx64-nvidia-cuda", prologue);
+  text = replaced(text, "CONVENTION", isAmd ? "amdgpu_kernel" : "ptx_kernel");
+  text = replaced(text, "CHIP", isAmd ? "\"target-cpu\"=\"" + chip + "\"" : "");
+  text = replaced(text, "THREAD",
+                  isAmd ? "@llvm.amdgcn.workitem.id.x" : "@llvm.nvvm.read.ptx.sreg.tid.x");
+  return isAmd ? replaced(text, "byval([128 x i8]) align 64", "") : text;
+}
 
 static std::string expandShorthand(StringRef line) {
   if (line == "barrier")
@@ -48,7 +59,7 @@ static std::string expandShorthand(StringRef line) {
 }
 
 std::string Simulation::run(const std::string &body) {
-  std::string text = prologue;
+  std::string text = prologueFor(chip);
   unsigned number = 0;
   for (StringRef line : split(body, '\n')) {
     line = line.trim();

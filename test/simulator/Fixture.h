@@ -3,6 +3,7 @@
 // A test gives the body of a kernel, in which these are defined:
 //
 //     %in, %out     global buffers of 64 KiB; `in` is read-only
+//     @zeros        16 bytes of the module's own
 //     %map          a tensor map parameter
 //     %tid, %first  the thread's number, and whether it is 0
 //     %smem         the address of the shared array @shared, as an integer
@@ -52,6 +53,7 @@ protected:
   std::string encodeMap(Buffer &buffer, unsigned elementBytes, const std::vector<uint64_t> &sizes,
                         const std::vector<uint32_t> &box, unsigned swizzleBytes = 0);
 
+  std::string chip; ///< Of an AMD kernel, which has no `%map`, `ptx` or `barrier`.
   unsigned blocks = 1;
   unsigned threads = 64;
   unsigned sharedBytes = 32768;

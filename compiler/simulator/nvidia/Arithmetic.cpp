@@ -15,10 +15,6 @@ using llvm::RoundingMode;
 
 namespace tile::sim::nvidia {
 
-static float flushed(float value, bool flushes) {
-  return flushes && std::fpclassify(value) == FP_SUBNORMAL ? std::copysign(0.0F, value) : value;
-}
-
 static size_t bindFunction(Match match, Site &site) {
   using Function = float (*)(float);
   Function function = llvm::StringSwitch<Function>(match[1])

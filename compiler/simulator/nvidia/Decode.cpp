@@ -10,31 +10,11 @@
 #include "compiler/simulator/nvidia/State.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/FormatVariadic.h"
-#include "llvm/Support/Regex.h"
 
 using namespace llvm;
 
 namespace tile::sim::nvidia {
 namespace {
-
-/// A pattern as `ModelEntry` describes it.
-class Pattern {
-public:
-  explicit Pattern(StringRef text) : opcode(text.take_while(isAlnum)) {
-    regex = Regex("^" + join(split(text, '.'), "\\.") + "$");
-  }
-  bool match(StringRef text, SmallVectorImpl<StringRef> &groups) const {
-    return text.starts_with(opcode) && regex.match(text, &groups);
-  }
-  std::string substitute(StringRef replacement, StringRef text) const {
-    return regex.sub(replacement, text);
-  }
-
-private:
-  StringRef opcode;
-  Regex regex;
-};
 
 struct Respelling {
   Pattern intrinsic;
@@ -144,30 +124,9 @@ static Error parseAssembly(const TargetCall &call, Site &site) {
   return Error::success();
 }
 
-static Error bindModel(Site &site) {
-  static const auto models = [] {
-    std::vector<std::pair<Pattern, const ModelEntry *>> all;
-    for (ArrayRef<ModelEntry> family :
-         {arithmeticModels(), threadModels(), accessModels(), mbarrierModels(), tensorCopyModels(),
-          warpMatrixModels(), warpgroupMatrixModels()})
-      for (const ModelEntry &entry : family)
-        all.emplace_back(Pattern(entry.pattern), &entry);
-    return all;
-  }();
-  SmallVector<StringRef, 8> groups;
-  for (const auto &[pattern, entry] : models) {
-    if (!pattern.match(site.name, groups))
-      continue;
-    size_t given = site.operands.size();
-    size_t wanted = entry->bind(groups, site);
-    if (given != wanted)
-      return createStringError(formatv("it takes {0} operands, not {1}", wanted, given));
-    return Error::success();
-  }
-  return createStringError("there is no model of it");
-}
-
 static Error decode(const TargetCall &call, Site &site) {
+  if (any_of(call.values, [](const Operand &value) { return value.bytes > sizeof(uint64_t); }))
+    return createStringError("an operand is wider than 64 bits");
   if (!call.isAssembly) {
     parseIntrinsic(call, site);
   } else if (call.text.trim().empty()) {
@@ -176,7 +135,10 @@ static Error decode(const TargetCall &call, Site &site) {
   } else if (Error error = parseAssembly(call, site)) {
     return error;
   }
-  return bindModel(site);
+  static const ModelTable models{arithmeticModels(),     threadModels(),     accessModels(),
+                                 mbarrierModels(),       tensorCopyModels(), warpMatrixModels(),
+                                 warpgroupMatrixModels()};
+  return models.bind(site);
 }
 
 const InstructionSet &instructionSet() {

@@ -9,22 +9,14 @@
 #define COMPILER_SIMULATOR_NVIDIA_MODELS_H
 
 #include "compiler/simulator/Block.h"
+#include "compiler/simulator/ModelTable.h"
 
 namespace tile::sim::nvidia {
 
 constexpr unsigned warpSize = 32;
 constexpr unsigned warpgroupSize = 128;
 
-/// The whole mnemonic, then what each group of its pattern matched.
-using Match = llvm::ArrayRef<llvm::StringRef>;
-
-struct ModelEntry {
-  /// Matches a whole mnemonic, less its cache hints. A dot stands for itself.
-  const char *pattern;
-  /// Gives `site` its model, and returns the number of operands that the instruction must have.
-  size_t (*bind)(Match match, Site &site);
-};
-
+// Patterns match a mnemonic less its cache hints.
 llvm::ArrayRef<ModelEntry> arithmeticModels();
 llvm::ArrayRef<ModelEntry> threadModels();
 llvm::ArrayRef<ModelEntry> accessModels();
@@ -32,12 +24,6 @@ llvm::ArrayRef<ModelEntry> mbarrierModels();
 llvm::ArrayRef<ModelEntry> tensorCopyModels();
 llvm::ArrayRef<ModelEntry> warpMatrixModels();
 llvm::ArrayRef<ModelEntry> warpgroupMatrixModels();
-
-/// The value of a group that matched digits, or `absent` if it matched nothing.
-inline unsigned numberIn(llvm::StringRef group, unsigned absent = 0) {
-  unsigned number = 0;
-  return group.getAsInteger(10, number) ? absent : number;
-}
 
 /// Where the byte at `address` lies in a tile swizzled `width` bytes wide, or not at all if 16.
 inline uint32_t swizzled(uint32_t address, uint32_t width) {
