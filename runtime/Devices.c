@@ -7,7 +7,8 @@
 
 /// Pinned and managed memory run the code of the device that they belong to.
 static tile_device executor_of(tile_device device) {
-  if (device.device_type == TILE_CPU || device.device_type == TILE_CUDA_HOST)
+  if (device.device_type == TILE_CPU || device.device_type == TILE_CUDA_HOST ||
+      device.device_type == TILE_ROCM_HOST)
     return tile_cpu();
   return device.device_type == TILE_CUDA_MANAGED ? tile_cuda(device.device_id) : device;
 }
@@ -67,7 +68,9 @@ tile_status tile_rt_find_device(struct tile_rt_frame *frame, const int64_t *argu
     }
   }
   if (!first) {
-    frame->device = any_serves(function->program, tile_cpu()) ? tile_cpu() : tile_cuda(0);
+    frame->device = any_serves(function->program, tile_cuda(0)) ? tile_cuda(0) : tile_rocm(0);
+    if (any_serves(function->program, tile_cpu()))
+      frame->device = tile_cpu();
   } else if (!any_serves(function->program, frame->device)) {
     char subject[TILE_RT_MESSAGE_BYTES] = "";
     tile_rt_append(subject, "argument '%s' is on %s", first, name_of(frame->device).text);
@@ -96,7 +99,9 @@ tile_status tile_rt_find_image(struct tile_rt_frame *frame) {
   }
   char subject[TILE_RT_MESSAGE_BYTES] = "";
   tile_rt_append(subject, "the device is %s", name_of(frame->device).text);
-  if (described)
+  if (described && frame->device.device_type == TILE_ROCM)
+    tile_rt_append(subject, ", a gfx%" PRIx64, frame->properties.architecture);
+  else if (described)
     tile_rt_append(subject, ", of architecture %" PRId64, frame->properties.architecture);
   return fail_for_lack_of_code(frame, subject);
 }

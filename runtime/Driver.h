@@ -10,7 +10,7 @@ extern "C" {
 #endif
 
 struct tile_rt_properties {
-  int64_t architecture; ///< Such as 90 for compute capability 9.0.
+  int64_t architecture; ///< Such as 90 for compute capability 9.0, or 0x942 for gfx942.
   int64_t processors;
   int64_t shared_bytes; ///< The most that a block may have.
 };
@@ -25,6 +25,7 @@ struct tile_rt_frame {
   struct tile_rt_properties properties;
   struct tile_rt_image *image;
   bool switched_context;
+  int previous_device;
 
   /// False during the dry run, which makes every check and measures the workspace.
   bool launching;
@@ -64,10 +65,12 @@ struct tile_rt_driver {
   void (*leave)(struct tile_rt_frame *frame);
   bool (*encode_map)(void *map, const struct tile_rt_map_shape *shape);
   void (*unload)(struct tile_rt_image *image);
+  int64_t most_threads_per_launch; ///< Of all blocks together.
 };
 
 extern const struct tile_rt_driver tile_rt_cpu_driver;
 extern const struct tile_rt_driver tile_rt_cuda_driver;
+extern const struct tile_rt_driver tile_rt_hip_driver;
 
 /// Sets this thread's message, after the function's name, and returns `status`.
 __attribute__((cold, format(printf, 3, 4))) tile_status

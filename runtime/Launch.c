@@ -89,10 +89,13 @@ static tile_status try_version(struct tile_rt_frame *frame, const struct tile_rt
     parameters[i] = &words[i];
 
   struct tile_rt_launch_request request = {kernel, version, words, parameters, 0};
+  int64_t most = MOST_TRIPS_PER_LAUNCH;
+  if (driver->most_threads_per_launch)
+    most = driver->most_threads_per_launch / version->threads;
   tile_status status = TILE_OK;
   for (words[0] = 0; words[0] < trips && status == TILE_OK; words[0] += request.trips) {
     int64_t left = trips - words[0];
-    request.trips = left < MOST_TRIPS_PER_LAUNCH ? left : MOST_TRIPS_PER_LAUNCH;
+    request.trips = left < most ? left : most;
     status = driver->launch(frame, &request);
   }
   return status;

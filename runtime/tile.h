@@ -24,7 +24,14 @@ enum {
 };
 
 /* DLPack's device types. */
-enum { TILE_CPU = 1, TILE_CUDA = 2, TILE_CUDA_HOST = 3, TILE_ROCM = 10, TILE_CUDA_MANAGED = 13 };
+enum {
+  TILE_CPU = 1,
+  TILE_CUDA = 2,
+  TILE_CUDA_HOST = 3,
+  TILE_ROCM = 10,
+  TILE_ROCM_HOST = 11,
+  TILE_CUDA_MANAGED = 13
+};
 
 typedef struct tile_device {
   int32_t device_type;
@@ -67,7 +74,7 @@ enum { TILE_WORKSPACE_ALIGNMENT = 256 };
 /* A null tile_call means the default stream and no workspace. */
 typedef struct tile_call {
   size_t size;  /* sizeof(tile_call): fields past it count as zero. */
-  void *stream; /* A CUstream or cudaStream_t. The CPU ignores it. */
+  void *stream; /* A CUstream, cudaStream_t or hipStream_t. The CPU ignores it. */
   void *workspace;
   size_t workspace_bytes;
 } tile_call;
@@ -108,6 +115,11 @@ static inline tile_device tile_cpu(void) {
 
 static inline tile_device tile_cuda(int32_t ordinal) {
   tile_device device = {TILE_CUDA, ordinal};
+  return device;
+}
+
+static inline tile_device tile_rocm(int32_t ordinal) {
+  tile_device device = {TILE_ROCM, ordinal};
   return device;
 }
 

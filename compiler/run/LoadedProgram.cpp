@@ -30,6 +30,7 @@ static orc::SymbolMap runtimeSymbols(orc::LLJIT &jit, const tile_rt_driver *simu
   add("tile_rt_launch", &tile_rt_launch);
   add("tile_rt_cpu_driver", &tile_rt_cpu_driver);
   add("tile_rt_cuda_driver", &tile_rt_cuda_driver);
+  add("tile_rt_hip_driver", &tile_rt_hip_driver);
   if (simulated)
     add(simulatedDriverSymbol, simulated);
   // Nothing else of this process is visible, so what loads here also links against libc alone.

@@ -2,11 +2,11 @@
 
 #include "compiler/run/Memory.h"
 
-#include "runtime/tile.h"
+#include "runtime/HipApi.h"
 
-#include "llvm/Support/DynamicLibrary.h"
 #include "llvm/Support/MathExtras.h"
 
+#include <dlfcn.h>
 #include <vector>
 
 using namespace llvm;
@@ -46,65 +46,58 @@ private:
   std::vector<void *> blocks;
 };
 
-class CudaMemory : public Memory {
-public:
-  ~CudaMemory() override {
-    for (void *block : blocks)
-      consumeError(call("cuMemFree_v2", block));
-  }
+/// The two vendors' functions for memory differ only in name.
+struct DriverNames {
+  const char *allocate, *free, *fill, *write, *read, *finish;
+};
 
-  Error open() {
-    std::string reason;
-    driver = sys::DynamicLibrary::getPermanentLibrary("libcuda.so.1", &reason);
-    if (!driver.isValid())
-      return createStringError("cannot open the CUDA driver: " + reason);
-    int device = 0;
-    void *context = nullptr;
-    if (Error error = call("cuInit", 0U))
-      return error;
-    if (Error error = call("cuDeviceGet", &device, 0))
-      return error;
-    if (Error error = call("cuDevicePrimaryCtxRetain", &context, device))
-      return error;
-    return call("cuCtxPushCurrent_v2", context);
+class DeviceMemory : public Memory {
+public:
+  DeviceMemory(void *driver, DriverNames names) : driver(driver), names(names) {}
+  ~DeviceMemory() override {
+    for (void *block : blocks)
+      consumeError(call(names.free, block));
   }
 
   Expected<void *> allocate(size_t bytes, uint8_t fill) override {
     void *block = nullptr;
-    if (Error error = call("cuMemAlloc_v2", &block, bytes))
+    if (Error error = call(names.allocate, &block, bytes))
       return error;
     blocks.push_back(block);
-    if (Error error = call("cuMemsetD8_v2", block, fill, bytes))
+    if (Error error = call(names.fill, block, fill, bytes))
       return error;
     return block;
   }
 
   Error write(void *address, StringRef contents) override {
-    return call("cuMemcpyHtoD_v2", address, contents.data(), contents.size());
+    return call(names.write, address, contents.data(), contents.size());
   }
 
   Error read(const void *address, std::string &contents) override {
-    return call("cuMemcpyDtoH_v2", contents.data(), address, contents.size());
+    return call(names.read, contents.data(), address, contents.size());
   }
 
-  Error finish() override { return call("cuCtxSynchronize"); }
+  Error finish() override { return call(names.finish); }
 
-private:
   template <typename... Arguments>
   Error call(const char *name, Arguments... arguments) {
-    auto *function = reinterpret_cast<int (*)(Arguments...)>(driver.getAddressOfSymbol(name));
+    auto *function = reinterpret_cast<int (*)(Arguments...)>(dlsym(driver, name));
     if (!function)
-      return createStringError("the CUDA driver lacks " + Twine(name));
+      return createStringError("the driver lacks " + Twine(name));
     int result = function(arguments...);
     if (result == 0)
       return Error::success();
     const char *text = nullptr;
-    if (void *describe = driver.getAddressOfSymbol("cuGetErrorString"))
+    if (void *describe = dlsym(driver, "cuGetErrorString"))
       reinterpret_cast<int (*)(int, const char **)>(describe)(result, &text);
+    else if (void *describe = dlsym(driver, "hipGetErrorString"))
+      text = reinterpret_cast<const char *(*)(int)>(describe)(result);
     return createStringError(Twine(name) + " failed: " + (text ? text : "unknown error"));
   }
 
-  sys::DynamicLibrary driver;
+private:
+  void *driver;
+  DriverNames names;
   std::vector<void *> blocks;
 };
 
@@ -113,8 +106,35 @@ private:
 std::unique_ptr<Memory> Memory::onHost() { return std::make_unique<HostMemory>(); }
 
 Expected<std::unique_ptr<Memory>> Memory::onCuda() {
-  auto memory = std::make_unique<CudaMemory>();
-  if (Error error = memory->open())
+  void *driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+  if (!driver)
+    return createStringError(Twine("cannot open the CUDA driver: ") + dlerror());
+  auto memory = std::make_unique<DeviceMemory>(
+      driver, DriverNames{"cuMemAlloc_v2", "cuMemFree_v2", "cuMemsetD8_v2", "cuMemcpyHtoD_v2",
+                          "cuMemcpyDtoH_v2", "cuCtxSynchronize"});
+  int device = 0;
+  void *context = nullptr;
+  if (Error error = memory->call("cuInit", 0U))
+    return error;
+  if (Error error = memory->call("cuDeviceGet", &device, 0))
+    return error;
+  if (Error error = memory->call("cuDevicePrimaryCtxRetain", &context, device))
+    return error;
+  if (Error error = memory->call("cuCtxPushCurrent_v2", context))
+    return error;
+  return memory;
+}
+
+Expected<std::unique_ptr<Memory>> Memory::onHip() {
+  void *driver = tile_rt_open_hip();
+  if (!driver)
+    return createStringError(Twine("cannot open HIP: ") + dlerror());
+  auto memory = std::make_unique<DeviceMemory>(
+      driver, DriverNames{"hipMalloc", "hipFree", "hipMemsetD8", "hipMemcpyHtoD", "hipMemcpyDtoH",
+                          "hipDeviceSynchronize"});
+  if (Error error = memory->call("hipInit", 0U))
+    return error;
+  if (Error error = memory->call("hipSetDevice", 0))
     return error;
   return memory;
 }

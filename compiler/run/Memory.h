@@ -16,6 +16,8 @@ public:
   static std::unique_ptr<Memory> onHost();
   /// On the first CUDA device, whose primary context becomes this thread's.
   static llvm::Expected<std::unique_ptr<Memory>> onCuda();
+  /// On the first HIP device, which becomes this thread's.
+  static llvm::Expected<std::unique_ptr<Memory>> onHip();
 
   virtual ~Memory() = default;
 

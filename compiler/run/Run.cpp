@@ -154,15 +154,28 @@ LogicalResult reportFault(StringRef report, mlir::Location function) {
   return failure();
 }
 
+tile_device deviceFor(const Options &options) {
+  StringRef target = options.targets.front();
+  if (options.simulate || target == cpuTarget)
+    return tile_cpu();
+  return target.starts_with("gfx") ? tile_rocm(0) : tile_cuda(0);
+}
+
+Expected<std::unique_ptr<Memory>> memoryOn(tile_device device) {
+  if (device.device_type == TILE_CPU)
+    return Memory::onHost();
+  return device.device_type == TILE_ROCM ? Memory::onHip() : Memory::onCuda();
+}
+
 Error callAndWrite(const Options &options, const Export &entry, LoadedProgram &program) {
   Expected<Inputs> inputs = readInputs(entry, options.bindings);
   if (!inputs)
     return inputs.takeError();
-  bool onHost = options.simulate || options.targets.front() == cpuTarget;
-  Expected<std::unique_ptr<Memory>> memory = onHost ? Memory::onHost() : Memory::onCuda();
+  tile_device device = deviceFor(options);
+  Expected<std::unique_ptr<Memory>> memory = memoryOn(device);
   if (!memory)
     return createStringError(toString(memory.takeError()) + "; --simulate needs no GPU");
-  Call call(entry, program, **memory, onHost ? tile_cpu() : tile_cuda(0));
+  Call call(entry, program, **memory, device);
   if (Error error = call.plan(*inputs))
     return error;
   if (Error error = call.run(*inputs))

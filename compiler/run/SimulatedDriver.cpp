@@ -57,7 +57,7 @@ static tile_status simulateLaunch(tile_rt_frame *frame, const tile_rt_launch_req
 }
 
 SimulatedDriver::SimulatedDriver() : tile_rt_driver() {
-  device_types = 1 << TILE_CPU | 1 << TILE_CUDA;
+  device_types = 1 << TILE_CPU | 1 << TILE_CUDA | 1 << TILE_ROCM;
   describe = describeSimulator;
   launch = simulateLaunch;
   encode_map = encodeMap;

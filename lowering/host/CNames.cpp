@@ -19,7 +19,7 @@ static constexpr llvm::StringLiteral takenNames =
     "using virtual void volatile while xor xor_eq I EOF INFINITY NAN NULL "
     "char8_t char16_t char32_t wchar_t size_t ptrdiff_t intptr_t uintptr_t int8_t int16_t int32_t "
     "int64_t uint8_t uint16_t uint32_t uint64_t "
-    "tile_call tile_contiguous tile_cpu tile_cuda tile_device tile_dtype tile_last_error "
+    "tile_call tile_contiguous tile_cpu tile_cuda tile_device tile_dtype tile_last_error tile_rocm "
     "tile_last_error_text tile_make_call tile_make_dtype tile_status tile_strided tile_tensor";
 
 bool tile::isFreeInC(StringRef name) {

@@ -4,7 +4,7 @@ import ctypes
 from collections.abc import Callable, Sequence
 from typing import Any
 
-CPU, CUDA = 1, 2
+CPU, CUDA, ROCM = 1, 2, 10
 ERROR_ARGUMENT = 1
 
 # DLPack's type code and width, by the type's name in a .tile file.

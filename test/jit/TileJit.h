@@ -4,7 +4,7 @@
 // export, with the same signatures, for `cpu` or for a GPU target in the simulator.
 //
 // Tensors and the workspace are host memory. When simulated, their device type may be TILE_CPU or
-// TILE_CUDA, a kernel may touch only the span of each tensor that it is passed, and a fault makes
+// a GPU's, a kernel may touch only the span of each tensor that it is passed, and a fault makes
 // the call return TILE_ERROR_DRIVER with the located report in `tile_last_error()`.
 //
 //===----------------------------------------------------------------------===//

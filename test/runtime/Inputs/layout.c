@@ -11,6 +11,7 @@ PINNED(offsetof(tile_tensor, shape) == 24 && offsetof(tile_tensor, strides) == 3
 PINNED(offsetof(tile_tensor, byte_offset) == 40 && offsetof(tile_device, device_id) == 4);
 PINNED(offsetof(tile_dtype, bits) == 1 && offsetof(tile_dtype, lanes) == 2);
 PINNED(TILE_CPU == 1 && TILE_CUDA == 2 && TILE_CUDA_HOST == 3 && TILE_CUDA_MANAGED == 13);
+PINNED(TILE_ROCM == 10 && TILE_ROCM_HOST == 11);
 PINNED(TILE_CODE_INT == 0 && TILE_CODE_UINT == 1 && TILE_CODE_FLOAT == 2);
 PINNED(TILE_CODE_BFLOAT == 4 && TILE_CODE_BOOL == 6 && TILE_CODE_F4E2M1 == 17);
 PINNED(TILE_CODE_F8E4M3 == 10 && TILE_CODE_F8E4M3FNUZ == 11);
