@@ -11,7 +11,7 @@ tests = Path(__file__).parent
 config.name = "tilec"
 config.test_format = lit.formats.ShTest(execute_external=True)
 config.suffixes = [".tile", ".mlir", ".test", ".py"]
-config.excludes = ["Inputs", "harness", "__pycache__", "lit.cfg.py", "run.py"]
+config.excludes = ["Inputs", "harness", "fuzzer", "__pycache__", "lit.cfg.py", "run.py"]
 config.test_source_root = str(tests)
 config.test_exec_root = f"{config.build_dir}/test"
 
@@ -23,6 +23,7 @@ config.substitutions += [
     ("%root", str(tests.parent)),
     ("%build", config.build_dir),
     ("%execute", f"{config.python} {tests}/execute/run.py -j1 --build {config.build_dir}"),
+    ("%differential", f"{config.python} {tests}/differential/run.py --build {config.build_dir}"),
 ]
 
 if shutil.which("ptxas"):

@@ -1,0 +1,1 @@
+"""Generates programs, compares the targets on them, and shrinks those that fail."""

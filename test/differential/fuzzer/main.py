@@ -1,0 +1,121 @@
+"""Runs generated programs on cpu and on simulated GPU targets, which must give the same results."""
+
+import argparse
+import functools
+import re
+import tempfile
+import textwrap
+import zlib
+from pathlib import Path
+
+import numpy as np
+
+from harness.backends import Failure, InProcess
+from harness.cases import ROOT
+from harness.main import GPU_TARGETS
+from harness.workers import run_jobs
+
+from . import checks
+from .generator import generate
+from .shrink import shrink
+
+TOO_LARGE = re.compile(r"error: .*(bytes of shared memory|too large)")
+
+
+def parse_options():
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("programs", nargs="+", metavar="SEED|FIRST..END|FILE", help="END is excluded")
+    add("-t", "--target", default=",".join(GPU_TARGETS), help="comma-separated GPU targets")
+    add("-j", dest="processes", type=int, default=1, help="0: no worker")
+    add("--print", action="store_true", help="only print the programs")
+    add("--shrink", type=Path, metavar="FOLDER", help="write each failure there, made small")
+    add("--assemble", action="store_true", help="instead of running, assemble for the real device")
+    add("--stages", help="instead of running, print and parse these comma-separated stages")
+    add("--timeout", type=float, default=120, help="seconds allowed for each program")
+    add("--build", type=Path, default=ROOT / "build", help="the build folder")
+    return parser.parse_args()
+
+
+def expand(words):
+    for word in words:
+        if match := re.fullmatch(r"(\d+)(?:\.\.(\d+))?", word):
+            yield from range(int(match[1]), int(match[2] or int(match[1]) + 1))
+        else:
+            yield Path(word)
+
+
+def source(program):
+    return program.read_text() if isinstance(program, Path) else generate(program).text()
+
+
+def kind(failure):
+    """What a smaller program must share with a failure to count as the same one."""
+    message = re.search(r"error: (.*)|crashed.*|timed out|stray| wrong", failure)
+    return re.sub(r"\d+", "", (message[0] if message else failure)[:40])
+
+
+class Checker:
+    def __init__(self, options, folder):
+        self._options, self._folder = options, folder
+        self._backend = functools.cache(lambda target: InProcess(target, options.build.resolve()))
+
+    def failure(self, text, targets):
+        options, path = self._options, self._folder / f"p{zlib.crc32(text.encode()):08x}.tile"
+        path.write_text(text)
+        try:
+            for target in targets:
+                if options.assemble:
+                    checks.assembles(path, options.build, target)
+                if options.stages:
+                    checks.stages_parse(path, options.build, target, options.stages.split(","))
+            if not (options.assemble or options.stages):
+                checks.agree(path, self._backend("cpu"), map(self._backend, targets))
+        except Failure as failure:
+            return str(failure)
+        finally:
+            for file in self._folder.glob(f"{path.stem}.*"):
+                file.unlink()
+        return None
+
+    def shrunk(self, seed, failure, targets):
+        targets = [target for target in targets if failure.startswith(target)] or targets
+
+        def fails(text):
+            ((_, _, again),) = run_jobs(
+                lambda _: self.failure(text, targets), 1, 1, self._options.timeout
+            )
+            return again and kind(again) == kind(failure)
+
+        return shrink(generate(seed), fails).text()
+
+
+def main():
+    options = parse_options()
+    np.seterr(all="ignore")  # a narrow output may overflow
+    programs, targets = list(expand(options.programs)), options.target.split(",")
+    if options.print:
+        print(*map(source, programs), sep="\n")
+        return 0
+
+    failed = refused = 0
+    with tempfile.TemporaryDirectory() as folder:
+        checker = Checker(options, Path(folder))
+        for job, _, failure in run_jobs(
+            lambda job: checker.failure(source(programs[job]), targets),
+            len(programs),
+            options.processes,
+            options.timeout,
+        ):
+            if failure and TOO_LARGE.search(failure):
+                refused += 1
+            elif failure:
+                failed += 1
+                print(f"FAIL {programs[job]}\n{textwrap.indent(failure, '  ')}")
+                if options.shrink and isinstance(programs[job], int):
+                    options.shrink.mkdir(parents=True, exist_ok=True)
+                    path = options.shrink / f"{programs[job]}.tile"
+                    path.write_text(checker.shrunk(programs[job], failure, targets))
+                    print(f"  shrunk to {path}")
+    print(f"{len(programs) - failed - refused} passed, {refused} too large, {failed} failed")
+    return 1 if failed else 0
