@@ -2,6 +2,7 @@
 
 #include "compiler/driver/Compilation.h"
 
+#include "compiler/driver/Object.h"
 #include "compiler/driver/Ptxas.h"
 #include "dialects/tile/Attributes.h"
 #include "lowering/cpu/CpuCode.h"
@@ -133,6 +134,17 @@ FailureOr<std::string> Compilation::assemble(StringRef ptx, StringRef target) {
   return std::move(assembled->cubin);
 }
 
+FailureOr<std::string> Compilation::linkCodeObject(const DeviceCode &code,
+                                                   const GpuOptions &options) {
+  FailureOr<std::string> object = emitGpuObject(code, options);
+  if (failed(object))
+    return failure();
+  llvm::Expected<std::string> linked = linkAlone(*object);
+  if (!linked)
+    return report(linked.takeError());
+  return std::move(*linked);
+}
+
 LogicalResult Compilation::addCpuImage(ModuleOp kernels, HostCode &host,
                                        std::vector<Image> &images) {
   FailureOr<CpuCode> code = compileCpuKernels(kernels, host.module->getContext());
@@ -167,6 +179,19 @@ LogicalResult Compilation::addGpuImages(ModuleOp kernels, StringRef target, Host
     image.driverSymbol = simulatedDriverSymbol;
     images.push_back(std::move(image));
     host.simulatedKernels = std::move(code->module);
+    return success();
+  }
+
+  if (gpuFormats(target).binary == "hsaco") {
+    FailureOr<std::string> linked = linkCodeObject(*code, options);
+    if (failed(linked))
+      return failure();
+    image.driverSymbol = "tile_rt_hip_driver";
+    image.code = std::move(*linked);
+    // A code object runs only on the chip that it is for, whose number is hexadecimal.
+    target.drop_until(llvm::isDigit).getAsInteger(16, image.firstArchitecture);
+    image.lastArchitecture = image.firstArchitecture;
+    images.push_back(std::move(image));
     return success();
   }
 

@@ -47,6 +47,9 @@ public:
   /// Turns PTX into a cubin.
   mlir::FailureOr<std::string> assemble(llvm::StringRef ptx, llvm::StringRef target);
 
+  /// The code object that HIP loads.
+  mlir::FailureOr<std::string> linkCodeObject(const DeviceCode &code, const GpuOptions &options);
+
   mlir::LogicalResult runPass(mlir::ModuleOp module, std::unique_ptr<mlir::Pass> pass);
 
   /// For a message that concerns no place in the source.

@@ -15,8 +15,10 @@ namespace tile {
 
 static LogicalResult writeStage(Compilation &compilation) {
   const Options &options = compilation.options();
-  if (options.emit == "cubin" && options.output.empty() && llvm::outs().is_displayed())
-    return emitError(compilation.nowhere(), "a cubin is binary; name a file for it with -o");
+  if ((options.emit == "cubin" || options.emit == "hsaco") && options.output.empty() &&
+      llvm::outs().is_displayed())
+    return emitError(compilation.nowhere(), "the ")
+           << options.emit << " is binary; name a file for it with -o";
   FailureOr<std::string> contents = emitStage(compilation);
   if (failed(contents))
     return failure();

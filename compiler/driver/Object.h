@@ -14,6 +14,9 @@ mlir::FailureOr<std::string> emitObject(Compilation &compilation, HostCode &host
 /// The bytes of a shared library that holds `object` and needs only libc.
 llvm::Expected<std::string> linkSharedLibrary(llvm::StringRef object);
 
+/// The same for an object that needs no library, such as a GPU's.
+llvm::Expected<std::string> linkAlone(llvm::StringRef object);
+
 } // namespace tile
 
 #endif

@@ -10,6 +10,7 @@
 LLD_HAS_DRIVER(elf)
 
 using namespace llvm;
+using namespace tile;
 
 /// The library that defines `symbol` in this process. That finds libc with no development files.
 static const char *libraryOf(const char *symbol) {
@@ -18,11 +19,7 @@ static const char *libraryOf(const char *symbol) {
   return address && dladdr(address, &info) ? info.dli_fname : nullptr;
 }
 
-Expected<std::string> tile::linkSharedLibrary(StringRef object) {
-  const char *libc = libraryOf("gnu_get_libc_version");
-  const char *loader = libraryOf("__tls_get_addr");
-  if (!libc || !loader)
-    return createStringError("cannot find the C library to link with; write NAME.o instead");
+static Expected<std::string> linkWith(StringRef object, ArrayRef<const char *> more) {
   TemporaryFile input, output;
   if (Error error = input.create("o", object))
     return error;
@@ -33,11 +30,22 @@ Expected<std::string> tile::linkSharedLibrary(StringRef object) {
   std::string outputPath = output.path().str();
   std::string messages;
   raw_string_ostream stream(messages);
-  lld::Result result =
-      lld::lldMain({"ld.lld", "-shared", "--no-undefined", "--eh-frame-hdr", "--threads=1", "-z",
-                    "now", inputPath.c_str(), libc, loader, "-o", outputPath.c_str()},
-                   stream, stream, {{lld::Gnu, &lld::elf::link}});
+  SmallVector<const char *> arguments = {"ld.lld",          "-shared",         "--no-undefined",
+                                         "--threads=1",     inputPath.c_str(), "-o",
+                                         outputPath.c_str()};
+  append_range(arguments, more);
+  lld::Result result = lld::lldMain(arguments, stream, stream, {{lld::Gnu, &lld::elf::link}});
   if (result.retCode != 0)
     return createStringError("cannot link the shared library: " + StringRef(messages).trim());
   return readFile(outputPath);
 }
+
+Expected<std::string> tile::linkSharedLibrary(StringRef object) {
+  const char *libc = libraryOf("gnu_get_libc_version");
+  const char *loader = libraryOf("__tls_get_addr");
+  if (!libc || !loader)
+    return createStringError("cannot find the C library to link with; write NAME.o instead");
+  return linkWith(object, {"--eh-frame-hdr", "-z", "now", libc, loader});
+}
+
+Expected<std::string> tile::linkAlone(StringRef object) { return linkWith(object, {}); }

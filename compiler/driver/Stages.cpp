@@ -17,8 +17,8 @@ SmallVector<StringRef> stageNames(StringRef target) {
     llvm::append_range(names, cpuStageNames());
     names.push_back("llvm");
   } else if (!target.empty()) {
-    llvm::append_range(names, gpuStageNames());
-    names.append({"llvm", "ptx", "cubin"});
+    llvm::append_range(names, gpuStageNames(target));
+    names.append({"llvm", gpuFormats(target).assembly, gpuFormats(target).binary});
   }
   names.append({"header", "host"});
   if (!target.empty())
@@ -58,7 +58,7 @@ static FailureOr<std::string> emitCpuStage(ModuleOp module, StringRef stage) {
 static FailureOr<std::string> emitGpuStage(Compilation &compilation, ModuleOp module,
                                            StringRef target, StringRef stage) {
   GpuOptions options = compilation.gpuOptions(target);
-  if (llvm::is_contained(gpuStageNames(), stage))
+  if (llvm::is_contained(gpuStageNames(target), stage))
     return textAfter(lowerGpuKernels(module, options, stage), module);
   llvm::LLVMContext context;
   FailureOr<DeviceCode> code = compileGpuKernels(module, options, context);
@@ -66,8 +66,10 @@ static FailureOr<std::string> emitGpuStage(Compilation &compilation, ModuleOp mo
     return failure();
   if (stage == "llvm")
     return textOf(*code->module);
-  FailureOr<std::string> ptx = emitGpuAssembly(*code, options);
-  return failed(ptx) || stage == "ptx" ? ptx : compilation.assemble(*ptx, target);
+  if (stage == "hsaco")
+    return compilation.linkCodeObject(*code, options);
+  FailureOr<std::string> text = emitGpuAssembly(*code, options);
+  return failed(text) || stage != "cubin" ? text : compilation.assemble(*text, target);
 }
 
 FailureOr<std::string> emitStage(Compilation &compilation) {

@@ -80,7 +80,15 @@ struct GpuOptions {
 llvm::SmallVector<llvm::StringRef> gpuTargetNames();
 
 /// The MLIR stages between outlined kernels and LLVM IR, in order.
-llvm::ArrayRef<llvm::StringLiteral> gpuStageNames();
+llvm::SmallVector<llvm::StringRef> gpuStageNames(llvm::StringRef target);
+
+/// What a target's vendor calls its code.
+struct GpuFormats {
+  llvm::StringLiteral assembly;
+  llvm::StringLiteral binary;
+};
+
+GpuFormats gpuFormats(llvm::StringRef target);
 
 /// Lowers the kernels of `module` in place, up to and including `lastStage`, and drops the rest.
 mlir::LogicalResult lowerGpuKernels(mlir::ModuleOp module, const GpuOptions &options,
@@ -92,6 +100,9 @@ mlir::FailureOr<DeviceCode> compileGpuKernels(mlir::ModuleOp module, const GpuOp
 
 /// The assembly text of `code`: PTX for an NVIDIA target.
 mlir::FailureOr<std::string> emitGpuAssembly(const DeviceCode &code, const GpuOptions &options);
+
+/// The relocatable object of `code`, for a target whose machine code LLVM writes itself.
+mlir::FailureOr<std::string> emitGpuObject(const DeviceCode &code, const GpuOptions &options);
 
 /// For a context or tool that runs the above.
 void registerGpuDialects(mlir::DialectRegistry &registry);

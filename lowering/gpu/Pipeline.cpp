@@ -7,14 +7,12 @@
 //===----------------------------------------------------------------------===//
 
 #include "dialects/tile/Attributes.h"
+#include "lowering/gpu/Backend.h"
 #include "lowering/gpu/Stages.h"
 #include "lowering/gpu/WideAccess.h"
 #include "lowering/gpu/threads/ThreadEmitter.h"
-#include "lowering/nvvm/Backend.h"
-#include "lowering/nvvm/NvvmMachine.h"
 #include "lowering/scalar/ToLLVM.h"
 
-#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Pass/Pass.h"
 
 using namespace mlir;
@@ -44,8 +42,6 @@ constexpr Step steps[] = {
     {"memory", "tile-place-barriers", "Order the threads' accesses", placeBarriers},
 };
 
-constexpr StringLiteral stageNames[] = {"plan", "schedule", "layouts", "memory", "nvvm"};
-
 LogicalResult runSteps(Kernel &kernel, StringRef lastStage) {
   bool isLast = false;
   for (const Step &step : steps) {
@@ -56,6 +52,12 @@ LogicalResult runSteps(Kernel &kernel, StringRef lastStage) {
       return failure();
   }
   return success();
+}
+
+KernelVersion emitThreads(Kernel &kernel) {
+  ImplicitLocOpBuilder builder(kernel.function.getLoc(), kernel.function.getContext());
+  std::unique_ptr<Machine> machine = kernel.target.backend.createMachine(builder, kernel.target);
+  return ThreadEmitter(kernel, builder, *machine).run();
 }
 
 std::string describeRequirements(const KernelVersion &version, func::FuncOp source) {
@@ -88,7 +90,7 @@ public:
       std::optional<Kernel> kernel = findFittingPlan(isFast);
       if (!kernel)
         return failure();
-      if (lastStage != std::end(stageNames)[-1]) {
+      if (lastStage != target.backend.dialect) {
         int64_t retreats = integerAttribute(kernel->function, plan::retreats);
         report(*kernel, isFast);
         kernel->function.erase();
@@ -98,8 +100,7 @@ public:
         continue;
       }
       report(*kernel, isFast);
-      ImplicitLocOpBuilder builder(source.getLoc(), source.getContext());
-      versions.push_back(ThreadEmitter(*kernel, builder, *createNvvmMachine(builder)).run());
+      versions.push_back(emitThreads(*kernel));
       if (versions.back().requirements.empty())
         break;
       if (options.explain)
@@ -174,7 +175,7 @@ FailureOr<DeviceCode> lowerKernels(ModuleOp module, const GpuOptions &options,
   const Target *target = findTargetOrComplain(module, options.target);
   if (!target)
     return failure();
-  module.getContext()->loadDialect<lower::LowerDialect, LLVM::LLVMDialect, NVVM::NVVMDialect>();
+  module.getContext()->loadDialect<lower::LowerDialect, LLVM::LLVMDialect>();
   DeviceCode code;
   for (func::FuncOp function : llvm::to_vector(module.getOps<func::FuncOp>())) {
     if (!function->hasAttr(attr::kernel)) {
@@ -218,8 +219,7 @@ private:
 };
 
 LogicalResult lowerToThreads(Kernel &kernel) {
-  ImplicitLocOpBuilder builder(kernel.function.getLoc(), kernel.function.getContext());
-  ThreadEmitter(kernel, builder, *createNvvmMachine(builder)).run();
+  emitThreads(kernel);
   return success();
 }
 
@@ -230,7 +230,11 @@ SmallVector<StringRef> tile::gpuTargetNames() {
                              [](const Target &target) -> StringRef { return target.name; });
 }
 
-ArrayRef<StringLiteral> tile::gpuStageNames() { return stageNames; }
+SmallVector<StringRef> tile::gpuStageNames(StringRef target) {
+  return {"plan", "schedule", "layouts", "memory", findTarget(target)->backend.dialect};
+}
+
+GpuFormats tile::gpuFormats(StringRef target) { return findTarget(target)->backend.formats; }
 
 LogicalResult tile::lowerGpuKernels(ModuleOp module, const GpuOptions &options,
                                     StringRef lastStage) {
@@ -239,28 +243,37 @@ LogicalResult tile::lowerGpuKernels(ModuleOp module, const GpuOptions &options,
 
 FailureOr<DeviceCode> tile::compileGpuKernels(ModuleOp module, const GpuOptions &options,
                                               llvm::LLVMContext &context) {
+  const Target *target = findTargetOrComplain(module, options.target);
+  if (!target)
+    return failure();
   OwningOpRef<ModuleOp> lowered = module.clone();
-  FailureOr<DeviceCode> code = lowerKernels(*lowered, options, gpuStageNames().back());
+  FailureOr<DeviceCode> code = lowerKernels(*lowered, options, target->backend.dialect);
   if (failed(code))
     return failure();
-  code->module = translateNvvm(*lowered, *findTarget(options.target), options.lineInfo, context);
+  code->module = translateKernels(*lowered, *target, options.lineInfo, context);
   if (!code->module)
     return failure();
   return code;
 }
 
 FailureOr<std::string> tile::emitGpuAssembly(const DeviceCode &code, const GpuOptions &options) {
-  return emitPtx(*code.module, *findTarget(options.target));
+  return generateCode(*code.module, *findTarget(options.target),
+                      llvm::CodeGenFileType::AssemblyFile);
+}
+
+FailureOr<std::string> tile::emitGpuObject(const DeviceCode &code, const GpuOptions &options) {
+  return generateCode(*code.module, *findTarget(options.target), llvm::CodeGenFileType::ObjectFile);
 }
 
 void tile::registerGpuDialects(DialectRegistry &registry) {
   registry.insert<TileDialect, lower::LowerDialect>();
   registerScalarDialects(registry);
-  registerNvvmDialects(registry);
+  for (const Target &target : allTargets())
+    target.backend.registerDialects(registry);
 }
 
 void tile::registerGpuPasses() {
-  static constexpr Step last = {"nvvm", "tile-lower-to-threads", "Lower to one thread's code",
+  static constexpr Step last = {"threads", "tile-lower-to-threads", "Lower to one thread's code",
                                 lowerToThreads};
   for (const Step &step : steps)
     registerPass([&step] { return std::make_unique<StepPass>(step); });

@@ -7,38 +7,67 @@
 #ifndef LOWERING_GPU_TARGET_H
 #define LOWERING_GPU_TARGET_H
 
+#include "dialects/lower/Layout.h"
+
+#include "mlir/IR/Types.h"
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/StringRef.h"
 
 namespace tile {
 
-/// The shape of a warp's MMA instruction. K is as many elements as fill `depthBits`.
-struct MmaShape {
+struct Backend;
+
+/// A warp's MMA instruction. K is as many elements as fill `depthBits`.
+struct Mma {
   int64_t rows;
   int64_t columns;
   int64_t depthBits;
+  /// A thread's neighbouring elements along K fill this many bits.
+  int64_t runBits;
+  /// The coordinate bit that each lane bit sets. Along K, shifts count from the end of a run.
+  llvm::ArrayRef<Bit> lhs, rhs, accumulator;
+  /// Whether `f32` operands keep all their bits. Otherwise they are rounded to tf32.
+  bool keepsF32;
+  /// Whether it takes the target's own 8-bit floats.
+  bool takesFp8;
+};
+
+/// The 8-bit floats that a chip's instructions know.
+enum class Fp8Family : uint8_t { None, Ocp, Fnuz };
+
+struct Banks {
+  int64_t forReads;
+  int64_t forWrites;
+  /// The lanes whose 16-byte reads are served together are every XOR of these. If there are none,
+  /// and for other accesses, they are as many consecutive lanes as fill the banks.
+  llvm::ArrayRef<int64_t> wideReadLanes;
 };
 
 struct Target {
   llvm::StringLiteral name;
+  const Backend &backend;
   int laneBits;
   int64_t sharedPerBlock;     ///< Bytes.
   int64_t sharedPerProcessor; ///< Bytes, of which each block also takes `sharedReserved`.
   int64_t sharedReserved;
   int64_t registersPerThread;
   int64_t registersPerProcessor;
-  MmaShape mma;
+  Banks banks;
+  Mma mma;
   /// The warps that issue one asynchronous MMA together, or 0 if there is none.
   int asyncMmaWarps;
   int64_t asyncMmaColumns; ///< At most.
-  bool bulkCopies;         ///< An engine copies whole tiles, described by tensor maps.
-  bool matrixLoads;        ///< A warp loads 8x8 matrices of 16 bits from shared memory.
+  bool chunkCopies; ///< Threads start copies of 16 bytes to shared memory, and await them later.
+  bool bulkCopies;  ///< An engine copies whole tiles, described by tensor maps.
+  bool matrixLoads; ///< A warp loads 8x8 matrices of 16 bits from shared memory.
   bool matrixStores;
-  bool fp8Conversions; ///< Between f8E4M3FN or f8E5M2 and wider floats.
-  bool byteDots;       ///< Byte permutes, and dots of four bytes.
+  bool transposingLoads; ///< 16 lanes read rows of 8 or 16 bits and receive columns.
+  Fp8Family fp8;
+  bool byteDots; ///< Byte permutes, and dots of four bytes.
   bool overlapsLaunches;
 
   int64_t asyncMmaRows() const { return mma.rows * asyncMmaWarps; }
+  bool isNativeFp8(mlir::Type type) const;
 };
 
 llvm::ArrayRef<Target> allTargets();

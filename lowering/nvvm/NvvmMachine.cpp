@@ -23,18 +23,28 @@ StringRef floatName(Type type) {
   return type.isF16() ? "f16" : "bf16";
 }
 
-bool isShared(Value pointer) {
-  return cast<LLVM::LLVMPointerType>(pointer.getType()).getAddressSpace() == sharedSpace;
-}
-
 /// The vector and type suffix of an access of this many bytes.
 std::string widthSuffix(int64_t bytes) {
   return bytes <= 4 ? formatv("b{0}", 8 * bytes).str() : formatv("v{0}.b32", bytes / 4).str();
 }
 
-class NvvmMachine final : public Machine {
+class NvvmMachine final : public Machine,
+                          MatrixMover,
+                          ChunkCopier,
+                          BulkEngine,
+                          AsyncMmaUnit,
+                          LaunchOverlap {
 public:
-  explicit NvvmMachine(ImplicitLocOpBuilder &builder) : b(builder), word(builder.getI32Type()) {}
+  explicit NvvmMachine(ImplicitLocOpBuilder &builder) : b(builder), word(builder.getI32Type()) {
+    matrices = this;
+    chunks = this;
+    bulk = this;
+    async = this;
+    launches = this;
+  }
+
+  unsigned stackSpace() override { return 0; }
+  StringRef deviceScope() override { return "device"; }
 
   void markKernel(LLVM::LLVMFuncOp function, int64_t threads, int64_t blocks) override {
     function->setAttr(NVVM::NVVMDialect::getKernelFuncAttrName(), b.getUnitAttr());
@@ -71,15 +81,9 @@ public:
   }
 
   Values load(Value pointer, int64_t bytes, Value active, bool isReadOnly) override {
+    if (isShared(pointer) && !active)
+      return loadWords(b, pointer, bytes);
     int64_t count = llvm::divideCeilSigned(bytes, 4);
-    if (isShared(pointer) && !active) {
-      Value loaded = LLVM::LoadOp::create(b, memoryType(bytes), pointer, bytes);
-      if (count == 1)
-        return {Expr(b, loaded).toUnsigned(32)};
-      return llvm::map_to_vector(llvm::seq(count), [&](int64_t index) -> Value {
-        return LLVM::ExtractElementOp::create(b, loaded, i32(index));
-      });
-    }
     Instruction ptx(b);
     std::string results = ptx.updates(Values(count, i32(0))), address = ptx.input(pointer);
     StringRef space = isReadOnly ? "global.nc" : "global";
@@ -89,15 +93,8 @@ public:
   }
 
   void store(Value pointer, ValueRange words, int64_t bytes, Value active) override {
-    if (isShared(pointer) && !active) {
-      Value stored = bytes <= 4 ? Value(Expr(b, words.front()).toUnsigned(8 * bytes))
-                                : LLVM::PoisonOp::create(b, memoryType(bytes));
-      for (size_t index = 0; bytes > 4 && index < words.size(); ++index)
-        stored = LLVM::InsertElementOp::create(b, stored, words[index],
-                                               i32(static_cast<int64_t>(index)));
-      LLVM::StoreOp::create(b, stored, pointer, bytes);
-      return;
-    }
+    if (isShared(pointer) && !active)
+      return storeWords(b, pointer, words, bytes);
     Instruction ptx(b);
     std::string address = ptx.input(pointer), sources = ptx.inputs(words);
     ptx.emit(formatv("{0}st.{1}.{2} [{3}], {4};", ptx.predicate(active),
@@ -242,7 +239,13 @@ public:
     return ptx.emit(formatv("wgmma.wait_group.sync.aligned {0};", pending));
   }
 
-  Value permuteBytes(Value low, Value high, Value selectors) override {
+  Value permuteBytes(Value low, Value high, uint32_t selectors) override {
+    return call("prmt", word, {low, high, i32(selectors)}).front();
+  }
+
+  /// A selector with its top bit set picks its byte's sign, which is zero.
+  Value lookUpNibbles(Value low, Value high, Value codes, int half) override {
+    Value selectors = half ? Expr(b, codes) >> 16 : codes;
     return call("prmt", word, {low, high, selectors}).front();
   }
 
@@ -250,17 +253,20 @@ public:
     return call("idp4a.s.s", word, {lhs, rhs, total}).front();
   }
 
-  Value widenFp8Pair(Value pair, Type format) override {
+  Type widenedFp8() override { return b.getF16Type(); }
+
+  Values widenFp8Pair(Value codes, int half, Type format) override {
+    Value pair = (half ? Expr(b, codes) >> 16 : Expr(b, codes)).toUnsigned(16);
     Type halves = VectorType::get(2, b.getF16Type());
-    return LLVM::BitcastOp::create(
-        b, word, call(floatName(format) + "x2.to.f16x2.rn", halves, pair).front());
+    return {LLVM::BitcastOp::create(
+        b, word, call(floatName(format) + "x2.to.f16x2.rn", halves, pair).front())};
   }
 
   Value narrowFp8Pair(Value low, Value high, Type format) override {
     return call("ff.to." + floatName(format) + "x2.rn", b.getI16Type(), {high, low}).front();
   }
 
-  Value roundToTf32(Value value) override {
+  Value roundForMma(Value value) override {
     Instruction ptx(b);
     std::string result = ptx.output(word);
     return ptx.emitPure(formatv("cvt.rna.tf32.f32 {0}, {1};", result, ptx.input(value)));
@@ -275,21 +281,8 @@ public:
 private:
   Value i32(int64_t value) { return Expr::get(b, word, value); }
 
-  Type memoryType(int64_t bytes) {
-    return bytes <= 4 ? Type(b.getIntegerType(8 * bytes)) : VectorType::get(bytes / 4, word);
-  }
-
   Values call(const Twine &name, TypeRange types, ValueRange operands) {
-    StringAttr intrinsic = b.getStringAttr("llvm.nvvm." + name);
-    if (types.empty())
-      return LLVM::CallIntrinsicOp::create(b, intrinsic, operands)->getResults();
-    if (types.size() == 1)
-      return LLVM::CallIntrinsicOp::create(b, types.front(), intrinsic, operands)->getResults();
-    auto all = LLVM::LLVMStructType::getLiteral(b.getContext(), llvm::to_vector(types));
-    Value results = LLVM::CallIntrinsicOp::create(b, all, intrinsic, operands).getResult(0);
-    return llvm::map_to_vector(llvm::seq(std::ssize(types)), [&](int64_t index) -> Value {
-      return LLVM::ExtractValueOp::create(b, results, index);
-    });
+    return callIntrinsic(b, "llvm.nvvm." + name, types, operands);
   }
 
   static std::string boxOperand(Instruction &ptx, const BulkCopy &copy) {
@@ -314,6 +307,8 @@ private:
 
 } // namespace
 
-std::unique_ptr<Machine> tile::createNvvmMachine(ImplicitLocOpBuilder &builder) {
+std::unique_ptr<Machine> tile::createNvvmMachine(ImplicitLocOpBuilder &builder,
+                                                 const Target & /*target*/) {
+  builder.getContext()->loadDialect<NVVM::NVVMDialect>();
   return std::make_unique<NvvmMachine>(builder);
 }

@@ -1,14 +1,17 @@
 //===- MmaLayouts.cpp - The layouts in which a dot can run ----------------===//
 //
-// A warp's MMA puts the two low lane bits along K in both operands, and the
-// three high ones along M or N. It does not care which bits of those axes they
-// are, as long as its operands agree. Moving them up by one gives each thread
-// twice as many neighbours, which is how bytes arrive when they are loaded in
-// 16-bit units and widened afterwards.
+// The target's table says which lane bits a warp's MMA puts along M, N and K.
+// The instruction does not care which bits of those axes they are, as long as
+// its operands agree. Moving them up by one gives each thread twice as many
+// neighbours, which is how bytes arrive when they are loaded in 16-bit units and
+// widened afterwards. Along K they may also move to where a read from shared
+// memory is widest, or to where an earlier dot's result has them.
 //
 //===----------------------------------------------------------------------===//
 
 #include "lowering/gpu/layouts/MmaLayouts.h"
+
+#include "lowering/gpu/WideAccess.h"
 
 #include <numeric>
 
@@ -22,12 +25,17 @@ struct Shifts {
   int rows = 0, columns = 0, depth = 0;
 };
 
-MmaLayouts laneLayouts(int elementBits, Shifts shifts) {
-  int m = shifts.rows, n = shifts.columns;
-  int k = llvm::countr_zero(32U / static_cast<unsigned>(elementBits)) + shifts.depth;
-  return {Layout({{1, k}, {1, k + 1}, {0, m}, {0, m + 1}, {0, m + 2}}),
-          Layout({{0, k}, {0, k + 1}, {1, n}, {1, n + 1}, {1, n + 2}}),
-          Layout({{1, n + 1}, {1, n + 2}, {0, m}, {0, m + 1}, {0, m + 2}})};
+Layout shifted(ArrayRef<Bit> lanes, int alongFirst, int alongSecond) {
+  Layout layout(lanes);
+  for (Bit &bit : layout.bits)
+    bit.shift += bit.axis == 0 ? alongFirst : alongSecond;
+  return layout;
+}
+
+MmaLayouts laneLayouts(const Mma &mma, int elementBits, Shifts shifts) {
+  int k = llvm::countr_zero<uint64_t>(mma.runBits / elementBits) + shifts.depth;
+  return {shifted(mma.lhs, shifts.rows, k), shifted(mma.rhs, k, shifts.columns),
+          shifted(mma.accumulator, shifts.rows, shifts.columns)};
 }
 
 void addWarpBit(MmaLayouts &layouts, Bit bit) {
@@ -65,19 +73,40 @@ bool isWidened(Value operand) {
   return convert && bitsOf(convert.getSource().getType()) < bitsOf(operand.getType());
 }
 
+/// The shifts along K that are worth trying for `dot`.
+SmallVector<int> depthShifts(const Target &target, DotOp dot, bool hasWidened) {
+  const Mma &mma = target.mma;
+  int bits = bitsOf(dot.getLhs().getType());
+  int run = trailingZeros(mma.runBits / bits);
+  SmallVector<int> wanted = {0};
+  if (hasWidened)
+    wanted.push_back(1);
+  if (!target.matrixLoads)
+    wanted.append({trailingZeros(widestBits / bits) - run,
+                   trailingZeros(Layout(mma.accumulator).mask(1)) - run});
+  SmallVector<int> shifts;
+  for (int shift : wanted)
+    if (!llvm::is_contained(shifts, shift) &&
+        !laneLayouts(mma, bits, {0, 0, shift}).lhs.overhangs(1, shapeOf(dot.getLhs())[1]))
+      shifts.push_back(shift);
+  return shifts;
+}
+
 } // namespace
 
 std::vector<MmaLayouts> tile::warpMmaLayouts(const Kernel &kernel, DotOp dot) {
-  MmaShape mma = kernel.target.mma;
+  const Mma &mma = kernel.target.mma;
   Shape shape = shapeOf(dot.getResult());
   int bits = bitsOf(dot.getLhs().getType());
   bool lhsWidened = isWidened(dot.getLhs()), rhsWidened = isWidened(dot.getRhs());
   bool mayShiftColumns = rhsWidened && shape[1] % (2 * mma.columns) == 0;
+  // Rows can move up only within the instruction, where a thread holds more than one.
+  bool mayShiftRows = lhsWidened && Layout(mma.lhs).mask(0) < mma.rows / 2;
   std::vector<MmaLayouts> results;
-  for (int depth : llvm::seq(lhsWidened || rhsWidened ? 2 : 1))
-    for (int rows : llvm::seq(lhsWidened ? 2 : 1))
+  for (int depth : depthShifts(kernel.target, dot, lhsWidened || rhsWidened))
+    for (int rows : llvm::seq(mayShiftRows ? 2 : 1))
       for (int columns : llvm::seq(mayShiftColumns ? 2 : 1))
-        splitWarps(laneLayouts(bits, {rows, columns, depth}), shape, kernel.warpBits(),
+        splitWarps(laneLayouts(mma, bits, {rows, columns, depth}), shape, kernel.warpBits(),
                    trailingZeros(mma.rows), trailingZeros(mma.columns) + columns, true, results);
   return results;
 }
@@ -89,7 +118,7 @@ RankedTensorType tile::asyncRhsType(lower::AsyncDotOp dot) {
 
 std::vector<MmaLayouts> tile::asyncMmaLayouts(const Kernel &kernel, lower::AsyncDotOp dot) {
   const Target &target = kernel.target;
-  MmaLayouts group = laneLayouts(bitsOf(asyncRhsType(dot)), {});
+  MmaLayouts group = laneLayouts(target.mma, bitsOf(asyncRhsType(dot)), {});
   int groupBits = trailingZeros(target.asyncMmaWarps);
   for (int bit : llvm::seq(groupBits))
     addWarpBit(group, {0, trailingZeros(target.mma.rows) + bit});

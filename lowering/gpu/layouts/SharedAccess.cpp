@@ -17,18 +17,24 @@ using namespace mlir;
 using namespace tile;
 using Kind = SharedAccess::Kind;
 
-static constexpr int64_t banks = 32;
+static constexpr int64_t mostBanks = 64;
 static constexpr int64_t bankBytes = 4;
 
 static int log2Of(int64_t power) { return llvm::countr_zero(static_cast<uint64_t>(power)); }
 
 /// The cycles that the first `lanes` lanes take to access `bytes` each.
-static int64_t bankCycles(const SharedLayout &shared, const Layout &addressing, int64_t lanes,
-                          int64_t bytes) {
+static int64_t bankCycles(const Banks &table, bool isWrite, const SharedLayout &shared,
+                          const Layout &addressing, int64_t lanes, int64_t bytes) {
+  int64_t banks = isWrite ? table.forWrites : table.forReads;
   int64_t together = std::min(lanes, banks * bankBytes / bytes), worst = 1;
-  std::array<SmallVector<int64_t, 2>, banks> words;
+  std::array<SmallVector<int64_t, 2>, mostBanks> words;
   Coordinates zero(shared.shape.size(), 0);
-  for (int64_t lane = 0; lane < together; ++lane) {
+  bool isScattered = !isWrite && bytes == SharedLayout::chunkBytes && !table.wideReadLanes.empty();
+  for (int64_t number = 0; number < together; ++number) {
+    int64_t lane = isScattered ? 0 : number;
+    for (auto [position, step] : llvm::enumerate(table.wideReadLanes))
+      if (isScattered && (number >> position & 1))
+        lane ^= step;
     int64_t word =
         shared.swizzled(shared.linear(offsetBy(zero, addressing.bits, lane))) / bankBytes;
     SmallVector<int64_t, 2> &bank = words[word % banks];
@@ -39,10 +45,11 @@ static int64_t bankCycles(const SharedLayout &shared, const Layout &addressing, 
   return worst * (lanes / together);
 }
 
-static void price(SharedAccess &access, const SharedLayout &shared, const Transfer &transfer,
-                  int64_t lanes, int64_t bytes) {
+static void price(const Target &target, SharedAccess &access, const SharedLayout &shared,
+                  const Transfer &transfer, int64_t lanes, int64_t bytes) {
   int64_t instructions = countRegisters(transfer.layout, transfer.shape) >> access.packed.size();
-  access.cost = instructions * (2 + bankCycles(shared, access.addressing, lanes, bytes));
+  access.cost = instructions * (2 + bankCycles(target.banks, transfer.isWrite, shared,
+                                               access.addressing, lanes, bytes));
 }
 
 static SharedAccess planVector(const Target &target, const SharedLayout &shared,
@@ -57,7 +64,8 @@ static SharedAccess planVector(const Target &target, const SharedLayout &shared,
   }
   for (int shift : llvm::seq(log2Of(width)))
     access.packed.push_back({shared.inner, shift});
-  price(access, shared, transfer, int64_t{1} << target.laneBits, width * shared.elementBytes);
+  price(target, access, shared, transfer, int64_t{1} << target.laneBits,
+        width * shared.elementBytes);
   return access;
 }
 
@@ -75,8 +83,8 @@ static SmallVector<Bit> freeBits(const Transfer &transfer, ArrayRef<Bit> taken, 
   return bits;
 }
 
-static std::optional<SharedAccess> planMatrix(const SharedLayout &shared, const Transfer &transfer,
-                                              Kind kind) {
+static std::optional<SharedAccess> planMatrix(const Target &target, const SharedLayout &shared,
+                                              const Transfer &transfer, Kind kind) {
   ArrayRef<Bit> bits = transfer.layout.bits;
   bool transposes = kind == Kind::TransposedMatrix;
   int64_t unitBytes = transposes ? 2 : 4;
@@ -111,16 +119,37 @@ static std::optional<SharedAccess> planMatrix(const SharedLayout &shared, const 
     }
   }
   llvm::copy(rows, access.addressing.bits.begin());
-  price(access, shared, transfer, lanes, SharedLayout::chunkBytes);
+  price(target, access, shared, transfer, lanes, SharedLayout::chunkBytes);
   return access;
 }
 
-static bool allowsMatrices(const Target &target, const SharedLayout &shared,
-                           const Transfer &transfer) {
-  int64_t laneMask = (int64_t{1} << target.laneBits) - 1;
-  if (transfer.isWrite ? !target.matrixStores || (transfer.layout.copyMask() & laneMask)
-                       : !target.matrixLoads)
-    return false;
+/// Sixteen lanes along the inner axis each receive 8 bytes from as many rows as that takes. The
+/// first lanes address the pieces of one row, and the others choose the row.
+static std::optional<SharedAccess> planTransposing(const Target &target, const SharedLayout &shared,
+                                                   const Transfer &transfer) {
+  constexpr int groupBits = 4;
+  constexpr int64_t bytes = 8;
+  if (shared.elementBytes > 2)
+    return std::nullopt;
+  for (int shift : llvm::seq(groupBits))
+    if (transfer.layout.bits[shift] != Bit{shared.inner, shift})
+      return std::nullopt;
+  int rowBits = log2Of(bytes / shared.elementBytes);
+  SharedAccess access{Kind::Transposing, transfer.layout,
+                      freeBits(transfer, {}, transfer.layout.bits[groupBits].axis)};
+  if (std::ssize(access.packed) < rowBits)
+    return std::nullopt;
+  access.packed.truncate(rowBits);
+  Bit *lane = access.addressing.bits.begin();
+  for (int shift : llvm::seq(rowBits, groupBits))
+    *lane++ = {shared.inner, shift};
+  llvm::copy(access.packed, lane);
+  price(target, access, shared, transfer, int64_t{1} << target.laneBits, bytes);
+  return access;
+}
+
+/// Whether every lane can address a whole, aligned piece of a row.
+static bool hasWholeRows(const SharedLayout &shared, const Transfer &transfer) {
   for (auto [axis, size] : llvm::enumerate(transfer.shape))
     if (transfer.layout.overhangs(static_cast<int>(axis), size))
       return false;
@@ -128,13 +157,26 @@ static bool allowsMatrices(const Target &target, const SharedLayout &shared,
          transfer.originMultiple * shared.elementBytes % SharedLayout::chunkBytes == 0;
 }
 
+static bool allowsMatrices(const Target &target, const Transfer &transfer) {
+  int64_t laneMask = (int64_t{1} << target.laneBits) - 1;
+  return transfer.isWrite ? target.matrixStores && !(transfer.layout.copyMask() & laneMask)
+                          : target.matrixLoads;
+}
+
 SharedAccess tile::planSharedAccess(const Target &target, const SharedLayout &shared,
                                     const Transfer &transfer) {
   SharedAccess best = planVector(target, shared, transfer);
-  if (allowsMatrices(target, shared, transfer))
+  if (!hasWholeRows(shared, transfer))
+    return best;
+  auto consider = [&](const std::optional<SharedAccess> &other) {
+    if (other && other->cost < best.cost)
+      best = *other;
+  };
+  if (allowsMatrices(target, transfer))
     for (Kind kind : {Kind::Matrix, Kind::TransposedMatrix})
-      if (auto matrix = planMatrix(shared, transfer, kind); matrix && matrix->cost < best.cost)
-        best = *matrix;
+      consider(planMatrix(target, shared, transfer, kind));
+  if (target.transposingLoads && !transfer.isWrite)
+    consider(planTransposing(target, shared, transfer));
   return best;
 }
 

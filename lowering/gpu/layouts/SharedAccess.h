@@ -21,7 +21,7 @@ struct Transfer {
 
 /// One instruction, repeated for every register whose `packed` bits are zero.
 struct SharedAccess {
-  enum class Kind : uint8_t { Vector, Matrix, TransposedMatrix };
+  enum class Kind : uint8_t { Vector, Matrix, TransposedMatrix, Transposing };
 
   Kind kind = Kind::Vector;
   /// The elements whose addresses the threads supply. For matrices they are not their own.

@@ -65,16 +65,18 @@ public:
     if (isa<IntegerType>(product.resultElement()))
       return std::max(bitsOf(lhs), bitsOf(rhs)) <= 8 ? multiplyMatrices(product, b.getI8Type())
                                                      : multiplyStepwise(product);
-    if (isa<Float8E4M3FNType, Float8E5M2Type>(lhs) && lhs == rhs && runsAsync(product))
+    if (kernel.target.isNativeFp8(lhs) && lhs == rhs &&
+        (kernel.target.mma.takesFp8 || runsAsync(product)))
       return multiplyMatrices(product, lhs);
     if (fitsF16(lhs) && fitsF16(rhs))
       return multiplyMatrices(product, b.getF16Type());
     if (fitsBf16(lhs) && fitsBf16(rhs))
       return multiplyMatrices(product, b.getBF16Type());
     bool hasF32 = lhs.isF32() || rhs.isF32();
-    if (product.resultElement().isF64() || (hasF32 && precision == Precision::F32))
+    if (product.resultElement().isF64() ||
+        (hasF32 && precision == Precision::F32 && !kernel.target.mma.keepsF32))
       return multiplyStepwise(product);
-    if (hasF32 && precision == Precision::TF32)
+    if (hasF32 && precision != Precision::Split)
       return multiplyMatrices(product, b.getF32Type());
     return multiplySplit(product);
   }
@@ -239,8 +241,8 @@ private:
   }
 
   Value multiplyMatrices(const Product &product, Type element) {
-    MmaShape mma = kernel.target.mma;
-    if (product.rows() <= mma.columns && product.columns() > mma.columns)
+    const Mma &mma = kernel.target.mma;
+    if (mma.rows > mma.columns && product.rows() <= mma.columns && product.columns() > mma.columns)
       return b.transpose(multiplyMatrices(transposed(product), element));
 
     bool hasAsyncForm = isa<FloatType>(element) && !element.isF32();
@@ -264,7 +266,7 @@ private:
     Value accumulator = pad(product.accumulator, {rows, columns});
     auto dot = DotOp::create(b, accumulator.getType(), lhs, rhs, accumulator);
     if (element.isF32())
-      dot.setPrecision(Precision::TF32);
+      dot.setPrecision(mma.keepsF32 ? Precision::F32 : Precision::TF32);
     if (isa<IntegerType>(element)) {
       dot.setLhsUnsigned(product.lhs.isUnsigned);
       dot.setRhsUnsigned(product.rhs.isUnsigned);

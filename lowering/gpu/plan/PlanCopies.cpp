@@ -160,7 +160,10 @@ private:
     for (LoadOp load : ahead)
       if (!load->hasAttr(plan::copy))
         registers += kernel.registersFor(load.getType());
-    bool allFit = registers <= mostPrefetchedRegisters;
+    // Where there are no copies, the registers take the place of a ring.
+    bool allFit =
+        registers <= std::max(mostPrefetchedRegisters,
+                              kernel.target.chunkCopies ? 0 : kernel.registerBudget() / 3);
     for (LoadOp load : ahead) {
       if (load->hasAttr(plan::copy))
         continue;
@@ -185,6 +188,8 @@ private:
     WideAccess wide(kernel, access);
     if (!kernel.isFast())
       return "this version takes any strides";
+    if (!kernel.target.chunkCopies)
+      return "this target stages tiles in registers";
     if (bitsOf(accessedTile(access)) < 8)
       return "its elements are narrower than a byte";
     if (!wide.startsAligned(access))

@@ -102,7 +102,7 @@ void ThreadEmitter::emit(lower::CopyInOp op) {
   when(scalar(op.getActive()) & isLeader, [&] {
     Value signal = signalOf(ring, scalar(op.getSlot()));
     forEachBox(op, slotPointer(op.getBuffer(), op.getSlot()),
-               [&](const BulkCopy &copy) { machine.bulkLoad(copy, signal); });
+               [&](const BulkCopy &copy) { machine.bulk->bulkLoad(copy, signal); });
   });
 }
 
@@ -124,7 +124,7 @@ void ThreadEmitter::emit(lower::TrimOp op) {
   };
   when(endsEarly(op), [&] {
     forEachPiece(shared, width, trimChunk);
-    machine.fenceShared();
+    machine.bulk->fenceShared();
     machine.barrier();
   });
 }
@@ -146,13 +146,14 @@ void ThreadEmitter::emit(lower::CopyOutOp op) {
 
   when(isOdd, [&] {
     // An earlier copy may still be writing the same place.
-    when(isLeader, [&] { machine.waitBulkStores(true); });
+    when(isLeader, [&] { machine.bulk->waitBulkStores(true); });
     machine.barrier();
     copyByElement(op, base);
   });
   when(isLeader, [&] {
-    when(isOdd ^ 1,
-         [&] { forEachBox(op, base, [&](const BulkCopy &copy) { machine.bulkStore(copy); }); });
-    machine.commitBulkStores();
+    when(isOdd ^ 1, [&] {
+      forEachBox(op, base, [&](const BulkCopy &copy) { machine.bulk->bulkStore(copy); });
+    });
+    machine.bulk->commitBulkStores();
   });
 }

@@ -11,19 +11,19 @@ void ThreadEmitter::prepareCodeDots() {
     smallCodes = Expr(b, machine.shuffleXor(thread, 1)) >> 16 | 0x03020100;
 }
 
-/// A byte permute looks up four codes at once in the table of doubled magnitudes. A code with its
-/// sign set selects the entry's own sign instead, which is zero. So one look-up gives the positive
-/// values, and another, with the signs flipped, gives the negative ones.
+/// Four codes at once are looked up in the table of doubled magnitudes, and one with its sign set
+/// gives zero. So one look-up gives the positive values, and another, with the signs flipped, gives
+/// the negative ones.
 void ThreadEmitter::emit(lower::CodeDotOp op) {
   constexpr uint32_t nibbleSigns = 0x88888888, byteSigns = 0x80808080;
-  auto positives = [&](Expr codes) {
-    return Expr(b, machine.permuteBytes(smallCodes, i32(0x0c080604), codes));
+  auto positives = [&](Expr codes, int half) {
+    return Expr(b, machine.lookUpNibbles(smallCodes, i32(0x0c080604), codes, half));
   };
   // Each of a word's two halves, as its positive and its negative values.
   auto decode = [&](Value word) {
     Expr codes(b, word), flipped = codes ^ nibbleSigns;
-    return std::array{std::pair(positives(codes), positives(flipped)),
-                      std::pair(positives(codes >> 16), positives(flipped >> 16))};
+    return std::array{std::pair(positives(codes, 0), positives(flipped, 0)),
+                      std::pair(positives(codes, 1), positives(flipped, 1))};
   };
   DenseMap<Value, Values> signedBytes;
   auto decodeSigned = [&](Value word) {

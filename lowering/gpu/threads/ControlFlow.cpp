@@ -44,14 +44,14 @@ void ThreadEmitter::emitOp(Operation *op) {
       })
       .Case<lower::AllocOp, lower::RingOp>([](Operation *) {})
       .Case([&](lower::BarrierOp) { machine.barrier(); })
-      .Case([&](lower::FenceOp) { machine.fenceShared(); })
+      .Case([&](lower::FenceOp) { machine.bulk->fenceShared(); })
       .Case([&](lower::CommitOp commit) {
-        if (!commit.getRing().getDefiningOp<lower::RingOp>().getBulk())
-          machine.commitChunks();
+        if (kernel.target.chunkCopies && !commit.getRing().getDefiningOp<lower::RingOp>().getBulk())
+          machine.chunks->commitChunks();
       })
       .Case([&](lower::DrainOp drain) {
         if (drain.getBulk())
-          when(isLeader, [&] { machine.waitBulkStores(drain.getWritten()); });
+          when(isLeader, [&] { machine.bulk->waitBulkStores(drain.getWritten()); });
       })
       .Default([&](Operation *) { emitElementwiseOp(op); });
 }

@@ -6,20 +6,22 @@
 using namespace mlir;
 using namespace tile;
 
-/// The two words per line (row or column) that step number `step` along K takes. Both operands
+/// The words per line (row or column) that step number `step` along K takes. Both operands
 /// walk their registers along K in the same order, which is all that a dot needs.
 Values ThreadEmitter::fragment(Value operand, int depthAxis, ArrayRef<int64_t> lines,
                                int64_t step) {
   Registers registers = registersOf(operand);
   int64_t perWord = 32 / bitsOf(operand.getType());
+  const Mma &mma = kernel.target.mma;
+  int64_t perLine = mma.depthBits / 32 >> llvm::popcount<uint64_t>(Layout(mma.lhs).mask(1));
   Values fragment;
-  for (int64_t half : {0, 1})
+  for (int64_t word : llvm::seq(perLine))
     for (int64_t line : lines) {
       Values elements;
-      for (int64_t k : registers.along(depthAxis).slice((2 * step + half) * perWord, perWord))
+      for (int64_t k : registers.along(depthAxis).slice((perLine * step + word) * perWord, perWord))
         elements.push_back(values[operand][registers.index(depthAxis ? Coordinates{line, k}
                                                                      : Coordinates{k, line})]);
-      fragment.push_back(perWord == 1 ? machine.roundToTf32(elements.front())
+      fragment.push_back(perWord == 1 ? machine.roundForMma(elements.front())
                                       : words.pack(elements).front());
     }
   return fragment;
@@ -27,21 +29,26 @@ Values ThreadEmitter::fragment(Value operand, int depthAxis, ArrayRef<int64_t> l
 
 void ThreadEmitter::emit(DotOp op) {
   MmaTypes types{getElementTypeOrSelf(op.getLhs()), op.getLhsUnsigned(), op.getRhsUnsigned()};
+  const Mma &mma = kernel.target.mma;
   Registers own = registersOf(op), rhsRegisters = registersOf(op.getRhs());
   ArrayRef<int64_t> rows = own.along(0), columns = rhsRegisters.along(1);
-  int64_t nextColumn = layoutOf(op).bits.front().step() / 2;
-  int64_t steps = shapeOf(op.getLhs())[1] * bitsOf(types.element) / kernel.target.mma.depthBits;
+  // What a thread holds of one instruction's result, if its lanes were not moved up.
+  Registers held(Layout(mma.accumulator), {mma.rows, mma.columns});
+  size_t height = held.along(0).size();
+  int columnShift = llvm::countr_zero<uint64_t>(layoutOf(op.getRhs()).mask(1));
+  int64_t steps = shapeOf(op.getLhs())[1] * bitsOf(types.element) / mma.depthBits;
   Values totals = values[op.getAccumulator()];
   for (int64_t step : llvm::seq(steps)) {
     SmallVector<Values> rhs;
     for (int64_t column : columns)
       rhs.push_back(fragment(op.getRhs(), 0, column, step));
-    for (size_t first = 0; first < rows.size(); first += 2) {
-      Values lhs = fragment(op.getLhs(), 1, rows.slice(first, 2), step);
+    for (size_t first = 0; first < rows.size(); first += height) {
+      Values lhs = fragment(op.getLhs(), 1, rows.slice(first, height), step);
       for (auto [column, rhsWords] : llvm::zip_equal(columns, rhs)) {
         SmallVector<int64_t> indices;
-        for (int64_t row : rows.slice(first, 2))
-          indices.append({own.index({row, column}), own.index({row, column + nextColumn})});
+        for (int64_t row : rows.slice(first, height))
+          for (int64_t offset : held.along(1))
+            indices.push_back(own.index({row, column + (offset << columnShift)}));
         Values before = llvm::map_to_vector(indices, [&](int64_t index) { return totals[index]; });
         for (auto [index, total] :
              llvm::zip_equal(indices, machine.mma(types, lhs, rhsWords, before)))
@@ -92,7 +99,7 @@ void ThreadEmitter::emit(lower::AsyncDotOp op) {
   bool fencesTotals = !startsAtZero && !isInFlight && !isa<BlockArgument>(op.getAccumulator());
   if (fencesTotals)
     llvm::append_range(inputs, totals);
-  inputs = machine.beginAsyncMma(inputs);
+  inputs = machine.async->beginAsyncMma(inputs);
   if (fencesTotals)
     totals.assign(inputs.end() - std::ssize(totals), inputs.end());
 
@@ -106,7 +113,7 @@ void ThreadEmitter::emit(lower::AsyncDotOp op) {
           for (int64_t row : rows.slice(first, 2))
             indices.append({own.index({row, columns[pair]}), own.index({row, columns[pair + 1]})});
         Values before = llvm::map_to_vector(indices, [&](int64_t index) { return totals[index]; });
-        Values after = machine.asyncMma(
+        Values after = machine.async->asyncMma(
             rhsType.getElementType(), lhsWords.take_front(4), lhsAt(rows[first], step * depth),
             rhsAt(columns.front(), step * depth), before, step > 0 || !startsAtZero);
         for (auto [index, total] : llvm::zip_equal(indices, after))
@@ -114,7 +121,7 @@ void ThreadEmitter::emit(lower::AsyncDotOp op) {
       }
       lhsWords = lhsWords.drop_front(lhsIsShared ? 0 : 4);
     }
-  machine.commitAsyncMma();
+  machine.async->commitAsyncMma();
   values[op] = totals;
 }
 
@@ -122,7 +129,7 @@ void ThreadEmitter::emit(lower::AwaitOp op) {
   Values accumulators;
   for (Value tile : op.getValues())
     llvm::append_range(accumulators, values[tile]);
-  accumulators = machine.waitAsyncMma(accumulators, static_cast<int64_t>(op.getPending()));
+  accumulators = machine.async->waitAsyncMma(accumulators, static_cast<int64_t>(op.getPending()));
   ValueRange rest = accumulators;
   for (Value result : op.getResults()) {
     size_t count = registersOf(result).size();

@@ -67,7 +67,6 @@ Value ThreadEmitter::emitApproximation(Operation *op, ValueRange operands) {
   return result.cast<arith::TruncFOp>(type);
 }
 
-static bool isNativeFp8(Type type) { return isa<Float8E4M3FNType, Float8E5M2Type>(type); }
 static bool isHalf(Type type) { return type.isF16() || type.isBF16(); }
 
 /// Converts up to four neighbouring elements.
@@ -86,15 +85,15 @@ Values ThreadEmitter::convertGroup(ConvertOp op, ValueRange group) {
   };
 
   // Widening is exact, so it may go in steps.
-  if (kernel.target.fp8Conversions && isNativeFp8(from)) {
-    Expr word(b, words.pack(elements).front());
-    Values pairs = {machine.widenFp8Pair(word.toUnsigned(16), from)};
+  if (kernel.target.isNativeFp8(from)) {
+    Value word = words.pack(elements).front();
+    Values pairs = machine.widenFp8Pair(word, 0, from);
     if (count > 2)
-      pairs.push_back(machine.widenFp8Pair((word >> 16).toUnsigned(16), from));
-    from = b.getF16Type();
+      llvm::append_range(pairs, machine.widenFp8Pair(word, 1, from));
+    from = machine.widenedFp8();
     elements = words.unpack(pairs, from, count);
   }
-  bool narrowsToFp8 = kernel.target.fp8Conversions && isNativeFp8(to);
+  bool narrowsToFp8 = kernel.target.isNativeFp8(to);
   if (isHalf(from) && from != to && (to.isF32() || isHalf(to) || narrowsToFp8)) {
     for (Value &element : elements)
       element = from.isBF16() ? Expr(b, words.inHighHalf(element)).bitcast(f32)

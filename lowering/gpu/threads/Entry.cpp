@@ -24,12 +24,12 @@ KernelVersion ThreadEmitter::run() {
   thread = Expr(b, machine.threadId()) & (kernel.threads() - 1);
   isLeader = Expr(b, thread).equals(0);
   if (!collect<lower::AsyncDotOp>(source).empty())
-    warpStart = machine.firstLane(thread);
+    warpStart = machine.async->firstLane(thread);
   bindParameters(function);
   initialiseRings();
   prepareCodeDots();
   if (version.overlapsLaunch)
-    machine.joinLaunches();
+    machine.launches->joinLaunches();
   emitBlock(source.front());
   LLVM::ReturnOp::create(b, ValueRange());
   source.erase();
@@ -69,7 +69,7 @@ LLVM::LLVMFuncOp ThreadEmitter::createFunction() {
       b, version.symbol, LLVM::LLVMFunctionType::get(LLVM::LLVMVoidType::get(context), types));
   machine.markKernel(function, kernel.threads(), kernel.residentBlocks());
   for (size_t argument : llvm::seq(firstMap, types.size()))
-    machine.markTensorMap(function, argument);
+    machine.bulk->markTensorMap(function, argument);
   return function;
 }
 

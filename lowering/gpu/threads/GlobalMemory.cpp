@@ -127,9 +127,9 @@ void ThreadEmitter::emit(AtomicOp op) {
     Window::Element at = window.at(registers.coordinates(index), index);
     Expr operand(b, results[index]);
     auto update = [&](OpBuilder &, Location) {
-      Value old =
-          LLVM::AtomicRMWOp::create(b, atomicOperation(op.getCombiner(), operand.isFloat()),
-                                    at.pointer, operand, LLVM::AtomicOrdering::monotonic, "device");
+      Value old = LLVM::AtomicRMWOp::create(b, atomicOperation(op.getCombiner(), operand.isFloat()),
+                                            at.pointer, operand, LLVM::AtomicOrdering::monotonic,
+                                            machine.deviceScope());
       scf::YieldOp::create(b, old);
     };
     auto skip = [&](OpBuilder &, Location) {
@@ -153,8 +153,8 @@ void ThreadEmitter::copyByChunk(lower::CopyInOp op) {
     Window::Element at = window.at(first, piece.front());
     Expr bytes =
         window.validFrom(shared.inner, first[shared.inner]).atMost(width) * shared.elementBytes;
-    machine.copyChunk(address(first), at.pointer, i32(0).unless({b, at.isValid}, bytes),
-                      both(isFirst, isInside(layout, shared.shape, first)));
+    machine.chunks->copyChunk(address(first), at.pointer, i32(0).unless({b, at.isValid}, bytes),
+                              both(isFirst, isInside(layout, shared.shape, first)));
   };
   forEachPieceOf(Registers(layout, shared.shape), shared.inner, width, copy);
 }

@@ -1,7 +1,8 @@
 //===- Machine.h - What a vendor's emitter supplies -----------------------===//
 //
-// Data travels in 32-bit words. A null `active` means always. The shared
-// lowering calls a method only if the target's table says that it can.
+// Data travels in 32-bit words. A null `active` means always. What only
+// some chips have is a unit of its own, which the shared lowering uses only if
+// the target's table promises it.
 //
 //===----------------------------------------------------------------------===//
 
@@ -22,7 +23,7 @@ inline constexpr unsigned sharedSpace = 3;
 enum class Approximation : uint8_t { Exp2, Reciprocal, Rsqrt };
 
 struct MmaTypes {
-  mlir::Type element; ///< `f32` stands for tf32.
+  mlir::Type element; ///< `f32` stands for what `roundForMma` gives.
   bool lhsUnsigned = false;
   bool rhsUnsigned = false;
 };
@@ -43,35 +44,39 @@ struct BulkCopy {
   mlir::Value shared;
 };
 
-class Machine {
+/// `Target::matrixLoads` and `matrixStores`.
+class MatrixMover {
 public:
-  virtual ~Machine() = default;
-
-  virtual void markKernel(mlir::LLVM::LLVMFuncOp function, int64_t threads, int64_t blocks) = 0;
-  virtual void markTensorMap(mlir::LLVM::LLVMFuncOp function, unsigned argument) = 0;
-  virtual mlir::Value threadId() = 0;
-  virtual mlir::Value blockId() = 0;
-  /// Waits for the launches before this one, and lets the next one start.
-  virtual void joinLaunches() = 0;
-  virtual void barrier() = 0;
-  virtual mlir::Value shuffleXor(mlir::Value word, int64_t laneMask) = 0;
-  /// The first lane's value, in a form known to be the same throughout the warp.
-  virtual mlir::Value firstLane(mlir::Value word) = 0;
-
-  /// Global or shared memory, as the pointer says. An inactive load gives zeros.
-  virtual Values load(mlir::Value pointer, int64_t bytes, mlir::Value active, bool isReadOnly) = 0;
-  virtual void store(mlir::Value pointer, mlir::ValueRange words, int64_t bytes,
-                     mlir::Value active) = 0;
+  virtual ~MatrixMover() = default;
   virtual Values loadMatrices(mlir::Value row, int64_t count, bool transposed) = 0;
   virtual void storeMatrices(mlir::Value row, mlir::ValueRange words, bool transposed) = 0;
+};
 
+/// `Target::transposingLoads`.
+class TransposingLoader {
+public:
+  virtual ~TransposingLoader() = default;
+  /// Each lane names 8 bytes. Those of 16 lanes are joined into rows of 16 elements, and each lane
+  /// receives one column.
+  virtual Values loadTransposed(mlir::Value pointer, int64_t elementBytes) = 0;
+};
+
+/// `Target::chunkCopies`.
+class ChunkCopier {
+public:
+  virtual ~ChunkCopier() = default;
   /// Starts to copy `validBytes` of a 16-byte chunk, and to zero the rest.
   virtual void copyChunk(mlir::Value shared, mlir::Value global, mlir::Value validBytes,
                          mlir::Value active) = 0;
   virtual void commitChunks() = 0;
   virtual void waitChunks(int64_t pending) = 0;
+};
 
-  // The bulk engine. One thread calls these, except `waitSignal` and `fenceShared`.
+/// `Target::bulkCopies`. One thread calls these, except `waitSignal` and `fenceShared`.
+class BulkEngine {
+public:
+  virtual ~BulkEngine() = default;
+  virtual void markTensorMap(mlir::LLVM::LLVMFuncOp function, unsigned argument) = 0;
   virtual void prefetchMap(mlir::Value map) = 0;
   virtual void initSignal(mlir::Value signal, mlir::Value active) = 0;
   virtual void publishSignals() = 0;
@@ -82,9 +87,14 @@ public:
   virtual void commitBulkStores() = 0;
   virtual void waitBulkStores(bool untilWritten) = 0;
   virtual void fenceShared() = 0;
+};
 
-  virtual Values mma(const MmaTypes &types, mlir::ValueRange lhs, mlir::ValueRange rhs,
-                     mlir::ValueRange accumulators) = 0;
+/// `Target::asyncMmaWarps`.
+class AsyncMmaUnit {
+public:
+  virtual ~AsyncMmaUnit() = default;
+  /// The first lane's value, in a form known to be the same throughout the warp.
+  virtual mlir::Value firstLane(mlir::Value word) = 0;
   /// Returns `registers`, ordered before the dots that follow.
   virtual Values beginAsyncMma(mlir::ValueRange registers) = 0;
   /// The left operand is `lhsWords`, or `lhs` if there are none.
@@ -93,19 +103,76 @@ public:
                           bool accumulates) = 0;
   virtual void commitAsyncMma() = 0;
   virtual Values waitAsyncMma(mlir::ValueRange accumulators, int64_t pending) = 0;
+};
 
-  /// Nibble `i` of `selectors` picks byte `i` of the result from the eight given. One with its top
-  /// bit set picks that byte's sign, spread over all its bits.
-  virtual mlir::Value permuteBytes(mlir::Value low, mlir::Value high, mlir::Value selectors) = 0;
+/// `Target::overlapsLaunches`.
+class LaunchOverlap {
+public:
+  virtual ~LaunchOverlap() = default;
+  /// Waits for the launches before this one, and lets the next one start.
+  virtual void joinLaunches() = 0;
+};
+
+class Machine {
+public:
+  virtual ~Machine() = default;
+
+  MatrixMover *matrices = nullptr;
+  TransposingLoader *transposer = nullptr;
+  ChunkCopier *chunks = nullptr;
+  BulkEngine *bulk = nullptr;
+  AsyncMmaUnit *async = nullptr;
+  LaunchOverlap *launches = nullptr;
+
+  /// The address space of a thread's own variables.
+  virtual unsigned stackSpace() = 0;
+  /// The scope of an atomic that the whole device sees.
+  virtual llvm::StringRef deviceScope() = 0;
+
+  virtual void markKernel(mlir::LLVM::LLVMFuncOp function, int64_t threads, int64_t blocks) = 0;
+  virtual mlir::Value threadId() = 0;
+  virtual mlir::Value blockId() = 0;
+  virtual void barrier() = 0;
+  virtual mlir::Value shuffleXor(mlir::Value word, int64_t laneMask) = 0;
+
+  /// Global or shared memory, as the pointer says. An inactive load gives zeros.
+  virtual Values load(mlir::Value pointer, int64_t bytes, mlir::Value active, bool isReadOnly) = 0;
+  virtual void store(mlir::Value pointer, mlir::ValueRange words, int64_t bytes,
+                     mlir::Value active) = 0;
+
+  virtual Values mma(const MmaTypes &types, mlir::ValueRange lhs, mlir::ValueRange rhs,
+                     mlir::ValueRange accumulators) = 0;
+
+  /// Nibble `i` of `selectors`, below 8, picks byte `i` of the result from the eight given.
+  virtual mlir::Value permuteBytes(mlir::Value low, mlir::Value high, uint32_t selectors) = 0;
+  /// Four of the nibbles of `codes` as bytes of the eight given, all below 128, or as 0 from 8
+  /// up. `half` 0 and 1 give all eight between them, in an order of the machine's choice.
+  virtual mlir::Value lookUpNibbles(mlir::Value low, mlir::Value high, mlir::Value codes,
+                                    int half) = 0;
   /// `total` plus the dot of four signed bytes.
   virtual mlir::Value dotBytes(mlir::Value lhs, mlir::Value rhs, mlir::Value total) = 0;
-  /// Two 8-bit floats in an `i16`, as two `f16` in a word.
-  virtual mlir::Value widenFp8Pair(mlir::Value pair, mlir::Type format) = 0;
+  /// The float type that 8-bit ones widen to.
+  virtual mlir::Type widenedFp8() = 0;
+  /// The two 8-bit floats in one half of a word, as words of that type.
+  virtual Values widenFp8Pair(mlir::Value word, int half, mlir::Type format) = 0;
   /// Two `f32` as two 8-bit floats in an `i16`, saturating.
   virtual mlir::Value narrowFp8Pair(mlir::Value low, mlir::Value high, mlir::Type format) = 0;
-  virtual mlir::Value roundToTf32(mlir::Value value) = 0;
+  /// An `f32` as the word that an MMA takes.
+  virtual mlir::Value roundForMma(mlir::Value value) = 0;
   virtual mlir::Value approximate(Approximation function, mlir::Value value) = 0;
 };
+
+// What every vendor's machine is made of.
+
+bool isShared(mlir::Value pointer);
+Values splitVector(mlir::ImplicitLocOpBuilder &b, mlir::Value vector);
+mlir::Value joinVector(mlir::ImplicitLocOpBuilder &b, mlir::ValueRange elements);
+/// A plain load or store, aligned to its size.
+Values loadWords(mlir::ImplicitLocOpBuilder &b, mlir::Value pointer, int64_t bytes);
+void storeWords(mlir::ImplicitLocOpBuilder &b, mlir::Value pointer, mlir::ValueRange words,
+                int64_t bytes);
+Values callIntrinsic(mlir::ImplicitLocOpBuilder &b, const llvm::Twine &name, mlir::TypeRange types,
+                     mlir::ValueRange operands);
 
 } // namespace tile
 

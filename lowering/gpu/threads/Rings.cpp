@@ -17,8 +17,9 @@ Value ThreadEmitter::signalOf(lower::RingOp ring, Value slot) {
 
 void ThreadEmitter::initialiseRings() {
   auto variable = [&]() -> Value {
-    Value pointer = LLVM::AllocaOp::create(b, LLVM::LLVMPointerType::get(b.getContext()),
-                                           b.getI32Type(), i32(1));
+    Value pointer =
+        LLVM::AllocaOp::create(b, LLVM::LLVMPointerType::get(b.getContext(), machine.stackSpace()),
+                               b.getI32Type(), i32(1));
     LLVM::StoreOp::create(b, i32(0), pointer);
     return pointer;
   };
@@ -29,15 +30,15 @@ void ThreadEmitter::initialiseRings() {
       continue;
     hasSignals = true;
     for (int slot : llvm::seq(ring.getDepth()))
-      machine.initSignal(signalOf(ring, i32(slot)), isLeader);
+      machine.bulk->initSignal(signalOf(ring, i32(slot)), isLeader);
   }
   if (!maps.empty())
     when(isLeader, [&] {
       for (Value map : maps)
-        machine.prefetchMap(map);
+        machine.bulk->prefetchMap(map);
     });
   if (hasSignals) {
-    machine.publishSignals();
+    machine.bulk->publishSignals();
     machine.barrier();
   }
 }
@@ -55,7 +56,7 @@ void ThreadEmitter::emit(lower::AcquireOp op) {
   for (Value buffer : ring.getBuffers())
     bytes +=
         bufferType(buffer).getTile().getNumElements() * bitsOf(bufferType(buffer).getTile()) / 8;
-  machine.expectBytes(signalOf(ring, slot), bytes, active & isLeader);
+  machine.bulk->expectBytes(signalOf(ring, slot), bytes, active & isLeader);
 }
 
 void ThreadEmitter::emit(lower::WaitOp op) {
@@ -65,9 +66,12 @@ void ThreadEmitter::emit(lower::WaitOp op) {
   Expr wraps = slot >= ring.getDepth() - 1;
   LLVM::StoreOp::create(b, (slot + 1).unless(wraps, 0), state.tail);
   values[op] = {slot};
-  if (!ring.getBulk())
-    return machine.waitChunks(static_cast<int64_t>(op.getPending()));
+  if (!ring.getBulk()) {
+    if (kernel.target.chunkCopies)
+      machine.chunks->waitChunks(static_cast<int64_t>(op.getPending()));
+    return;
+  }
   Expr parity(b, LLVM::LoadOp::create(b, b.getI32Type(), state.parity));
   LLVM::StoreOp::create(b, parity ^ wraps.toUnsigned(32), state.parity);
-  machine.waitSignal(signalOf(ring, slot), parity);
+  machine.bulk->waitSignal(signalOf(ring, slot), parity);
 }

@@ -113,11 +113,14 @@ void ThreadEmitter::emit(lower::ReadOp op) {
   Values results(registers.size());
   forEachInstruction(access, registers, [&](const Coordinates &first, ArrayRef<int64_t> moved) {
     int64_t bytes = std::ssize(moved) * shared.elementBytes;
-    Values loaded =
-        access.kind == Kind::Vector
-            ? machine.load(address(first), bytes, isInside(layout, shapeOf(op), first), false)
-            : machine.loadMatrices(address(first), bytes / 4,
-                                   access.kind == Kind::TransposedMatrix);
+    Values loaded;
+    if (access.kind == Kind::Vector)
+      loaded = machine.load(address(first), bytes, isInside(layout, shapeOf(op), first), false);
+    else if (access.kind == Kind::Transposing)
+      loaded = machine.transposer->loadTransposed(address(first), shared.elementBytes);
+    else
+      loaded = machine.matrices->loadMatrices(address(first), bytes / 4,
+                                              access.kind == Kind::TransposedMatrix);
     loaded = words.unpack(loaded, isNarrow ? b.getI8Type() : element, std::ssize(moved));
     for (auto [index, value] : llvm::zip_equal(moved, loaded))
       results[index] = isNarrow ? Expr(b, value).toUnsigned(bitsOf(element)) : value;
@@ -146,7 +149,8 @@ void ThreadEmitter::emit(lower::WriteOp op) {
         machine.store(address(first), packed, std::ssize(moved) * shared.elementBytes,
                       isInside(layout, shapeOf(tile), first));
       else
-        machine.storeMatrices(address(first), packed, access.kind == Kind::TransposedMatrix);
+        machine.matrices->storeMatrices(address(first), packed,
+                                        access.kind == Kind::TransposedMatrix);
     };
     forEachInstruction(access, registersOf(tile), write);
   });

@@ -41,8 +41,7 @@ Value Words::reuseWords(ValueRange elements, unsigned bits) {
     return sources.front();
   if (!permutesBytes || bits < 8 || sources.size() > 2)
     return {};
-  return machine.permuteBytes(sources.front(), sources.back(),
-                              Expr::get(b, b.getI32Type(), selectors));
+  return machine.permuteBytes(sources.front(), sources.back(), selectors);
 }
 
 Value Words::packWord(ValueRange elements) {

@@ -1,0 +1,84 @@
+//===- Backend.cpp - From one thread's code to LLVM IR and machine code ---===//
+
+#include "lowering/gpu/Backend.h"
+
+#include "lowering/scalar/ToLLVM.h"
+
+#include "mlir/Dialect/LLVMIR/Transforms/Passes.h"
+#include "mlir/Pass/PassManager.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Instructions.h"
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/OptBisect.h"
+#include "llvm/Target/TargetMachine.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+
+using namespace mlir;
+using namespace tile;
+
+/// Tiles are unrolled already and their accesses are as wide as they can be, so LLVM only has to
+/// tidy up. Its loop and vector passes would cost seconds and undo the register allocation.
+static constexpr StringLiteral llvmPasses =
+    "function(sroa,early-cse,adce,instcombine<no-verify-fixpoint>,simplifycfg,"
+    "loop-mssa(loop-rotate,licm),correlated-propagation,early-cse,"
+    "instcombine<no-verify-fixpoint>,simplifycfg,adce)";
+
+namespace {
+/// This pass of the back end is quadratic in a tile's addresses, and finds little.
+struct SlowPassFilter : llvm::OptPassGate {
+  bool shouldRunPass(StringRef name, StringRef /*unit*/) const override {
+    return name != "Straight line strength reduction";
+  }
+  bool isEnabled() const override { return true; }
+};
+} // namespace
+
+/// Sets the flags that MLIR's ops have no place for.
+static void annotate(llvm::Function &function) {
+  for (llvm::Instruction &instruction : llvm::instructions(function)) {
+    if (llvm::is_contained(
+            {llvm::Instruction::FAdd, llvm::Instruction::FSub, llvm::Instruction::FMul},
+            instruction.getOpcode()))
+      instruction.setHasAllowContract(true);
+    if (auto *call = dyn_cast<llvm::CallInst>(&instruction); call && call->isInlineAsm())
+      call->setConvergent();
+  }
+}
+
+std::unique_ptr<llvm::Module> tile::translateKernels(ModuleOp module, const Target &target,
+                                                     bool lineInfo, llvm::LLVMContext &context) {
+  if (failed(lowerToLLVMDialect(module)))
+    return nullptr;
+  if (lineInfo) {
+    PassManager passes(module.getContext());
+    passes.enableVerifier(false);
+    passes.addPass(LLVM::createDIScopeForLLVMFuncOpPass());
+    if (failed(passes.run(module)))
+      return nullptr;
+  }
+  std::unique_ptr<llvm::TargetMachine> machine = target.backend.createTargetMachine(target);
+  std::unique_ptr<llvm::Module> translated = translateToLLVM(module, *machine, context);
+  if (!translated)
+    return nullptr;
+  for (llvm::Function &function : *translated)
+    annotate(function);
+  runLLVMPasses(*translated, *machine, llvmPasses);
+  return translated;
+}
+
+FailureOr<std::string> tile::generateCode(const llvm::Module &module, const Target &target,
+                                          llvm::CodeGenFileType type) {
+  std::unique_ptr<llvm::TargetMachine> machine = target.backend.createTargetMachine(target);
+  SmallString<0> text;
+  llvm::raw_svector_ostream out(text);
+  llvm::legacy::PassManager passes;
+  if (machine->addPassesToEmitFile(passes, out, nullptr, type))
+    return failure();
+  llvm::LLVMContext &context = module.getContext();
+  llvm::OptPassGate &usual = context.getOptPassGate();
+  SlowPassFilter filter;
+  context.setOptPassGate(filter);
+  passes.run(*llvm::CloneModule(module));
+  context.setOptPassGate(usual);
+  return text.str().str();
+}
