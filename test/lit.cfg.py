@@ -28,3 +28,6 @@ config.substitutions += [
 
 if shutil.which("ptxas"):
     config.available_features.add("ptxas")
+
+if Path(config.build_dir, "test/runtime/libamdhip64.so.7").exists():
+    config.available_features.add("hip-headers")

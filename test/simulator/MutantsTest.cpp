@@ -47,7 +47,7 @@ void weaken(CallInst &call) {
 }
 
 struct Mutation {
-  const char *instructions; ///< A pattern for their intrinsic's name or their assembly.
+  const char *instructions; ///< A pattern for their intrinsic's name, their assembly or `fence`.
   const char *fault;        ///< A pattern for the report.
   void (*change)(CallInst &) = drop;
 };
@@ -90,6 +90,8 @@ private:
     for (Function &function : module) {
       for (Instruction &instruction : make_early_inc_range(instructions(function))) {
         auto *call = dyn_cast<CallInst>(&instruction);
+        if (isa<FenceInst>(instruction) && pattern.match("fence"))
+          instruction.eraseFromParent();
         if (!call)
           continue;
         auto *assembly = dyn_cast<InlineAsm>(call->getCalledOperand());
@@ -169,6 +171,11 @@ TEST_F(Mutants, WarpgroupMultipliesOnSm90) {
 TEST_F(Mutants, ThreadStoresOnSm90) {
   check("sm_90a", "computed",
         {{"barrier.cta", race}, {"fence.proxy", "missing proxy fence.*wgmma"}});
+}
+
+TEST_F(Mutants, BarriersOnAmd) {
+  check("gfx942", "computed", {{"s.barrier", race}, {"^fence$", race}});
+  check("gfx950", "streamed", {{"s.barrier", race}, {"^fence$", race}});
 }
 
 } // namespace

@@ -1,5 +1,6 @@
 """Where a case runs: compiled in this process for the CPU or the simulator, or precompiled."""
 
+import contextlib
 import ctypes
 import functools
 import gzip
@@ -23,39 +24,69 @@ class HostMemory:
 
 
 class DeviceMemory:
-    """Uses the CUDA driver itself: a worker would take seconds to import a framework."""
+    """Uses a GPU's driver itself: a worker would take seconds to import a framework."""
 
-    device = (tile_abi.CUDA, 0)
-
-    def __init__(self):
-        self._driver = ctypes.CDLL("libcuda.so.1")
-        self._live = []
-        context = ctypes.c_void_p()
-        self._call("cuInit", 0)
-        self._call("cuDevicePrimaryCtxRetain", ctypes.byref(context), 0)
-        self._call("cuCtxSetCurrent", context)
+    def __init__(self, driver, allocate, write, wait, read, free):
+        self._driver, self._live = driver, []
+        self._allocate, self._write, self._wait = allocate, write, wait
+        self._read, self._free = read, free
 
     def upload(self, data):
         address, size = ctypes.c_uint64(), ctypes.c_size_t(data.size)
-        self._call("cuMemAlloc_v2", ctypes.byref(address), size)
-        self._call("cuMemcpyHtoD_v2", address, ctypes.c_void_p(data.ctypes.data), size)
+        self._call(self._allocate, ctypes.byref(address), size)
+        self._call(self._write, address, ctypes.c_void_p(data.ctypes.data), size)
         self._live.append((address, data))
         return address.value
 
     def finish(self):
         """Waits, copies everything uploaded back to where it came from, and frees it."""
         live, self._live = self._live, []
-        self._call("cuCtxSynchronize")
+        self._call(self._wait)
         for address, data in live:
             target = ctypes.c_void_p(data.ctypes.data)
-            self._call("cuMemcpyDtoH_v2", target, address, ctypes.c_size_t(data.size))
-            self._call("cuMemFree_v2", address)
+            self._call(self._read, target, address, ctypes.c_size_t(data.size))
+            self._call(self._free, address)
 
     def _call(self, function, *arguments):
         if status := self._driver[function](*arguments):
-            name = ctypes.c_char_p()
-            self._driver.cuGetErrorName(status, ctypes.byref(name))
-            raise Failure(f"{function}: {(name.value or b'unknown error').decode()}")
+            raise Failure(f"{function}: {(self._describe(status) or b'unknown error').decode()}")
+
+
+class CudaMemory(DeviceMemory):
+    device = (tile_abi.CUDA, 0)
+
+    def __init__(self):
+        names = "cuMemAlloc_v2 cuMemcpyHtoD_v2 cuCtxSynchronize cuMemcpyDtoH_v2 cuMemFree_v2"
+        super().__init__(ctypes.CDLL("libcuda.so.1"), *names.split())
+        context = ctypes.c_void_p()
+        self._call("cuInit", 0)
+        self._call("cuDevicePrimaryCtxRetain", ctypes.byref(context), 0)
+        self._call("cuCtxSetCurrent", context)
+
+    def _describe(self, status):
+        name = ctypes.c_char_p()
+        self._driver.cuGetErrorName(status, ctypes.byref(name))
+        return name.value
+
+
+class HipMemory(DeviceMemory):
+    device = (tile_abi.ROCM, 0)
+
+    def __init__(self):
+        names = "hipMalloc hipMemcpyHtoD hipDeviceSynchronize hipMemcpyDtoH hipFree"
+        super().__init__(self._open(), *names.split())
+        self._call("hipInit", 0)
+
+    @staticmethod
+    def _open():
+        for version in (".7", ".6"):
+            with contextlib.suppress(OSError):
+                return ctypes.CDLL(f"libamdhip64.so{version}")
+        return ctypes.CDLL("libamdhip64.so")
+
+    def _describe(self, status):
+        self._driver.hipGetErrorString.restype = ctypes.c_char_p
+        return self._driver.hipGetErrorString(status)
 
 
 class InProcess:
@@ -98,7 +129,7 @@ class Precompiled:
 
     def __init__(self, target, objects):
         self._folder = objects / target
-        self.memory = HostMemory() if target == "cpu" else _device_memory()
+        self.memory = HostMemory() if target == "cpu" else _device_memory(target.startswith("gfx"))
 
     def function(self, case):
         return tile_abi.Function(self._load(case.program).__getitem__, case.entry)
@@ -114,4 +145,6 @@ class Precompiled:
             return ctypes.CDLL(file.name)
 
 
-_device_memory = functools.cache(DeviceMemory)
+@functools.cache
+def _device_memory(is_amd):
+    return HipMemory() if is_amd else CudaMemory()

@@ -3,9 +3,9 @@
 #include "runtime/CudaApi.h"
 
 #if __has_include(<cuda.h>)
-#include <cuda.h>
+#include "test/runtime/Inputs/alike.h"
 
-#include <type_traits>
+#include <cuda.h>
 
 #define SAME_VALUE(name) static_assert(TILE_##name == static_cast<int>(name))
 SAME_VALUE(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
@@ -36,25 +36,6 @@ SAME_FIELD(tile_cu_launch_config, attributes, CUlaunchConfig, attrs);
 SAME_FIELD(tile_cu_launch_config, attribute_count, CUlaunchConfig, numAttrs);
 static_assert(sizeof(CUtensorMap) == TILE_RT_MAP_BYTES &&
               alignof(CUtensorMap) <= TILE_RT_MAP_BYTES);
-
-template <typename Ours, typename Theirs>
-constexpr bool passesAlike() {
-  if constexpr (std::is_void_v<std::remove_pointer_t<Ours>>)
-    return std::is_pointer_v<Theirs>;
-  else if constexpr (std::is_pointer_v<Ours>)
-    return sizeof(std::remove_pointer_t<Ours>) == sizeof(std::remove_pointer_t<Theirs>) &&
-           std::is_pointer_v<Theirs>;
-  else
-    return sizeof(Ours) == sizeof(Theirs) && !std::is_pointer_v<Theirs>;
-}
-
-template <typename... Ours>
-struct Parameters {
-  template <typename... Theirs>
-  static constexpr bool match(CUresult (*)(Theirs...)) {
-    return (passesAlike<Ours, Theirs>() && ...);
-  }
-};
 
 // cuda.h renames a function whose interface has changed, and the symbol to look up changes too.
 #define SPELLING(name) #name
