@@ -23,7 +23,9 @@ SIZES = {
     "odd": [1, 3, 6, 8, 10, 16, 20, 24, 31, 32, 33, 40, 48, 65, 72, 100],
     "even": [2, 4, 8, 16, 16, 32, 32, 64, 64, 128, 256],
     "matrix": [8, 16, 16, 32, 32, 48, 64, 64, 64, 64, 96, 128],
+    "pipeline": [16, 32, 40, 64, 64, 64, 64, 128],
 }
+ROOM = {"tiny": 600, "odd": 2500, "even": 4096, "matrix": 8192, "pipeline": 8192}  # in a tile
 
 
 @dataclass(frozen=True)
@@ -74,8 +76,11 @@ class Builder:
         self.random = random.Random(seed)
         self.program = Program(calls=[{"layout": "padded"}, {"layout": "padded"}, {}])
         self.program.calls[2]["layout"] = self.pick(["skewed", "mixed", "mixed", "dense"])
-        self.style = self.pick([*SIZES, "matrix"])
-        self.room = {"tiny": 600, "odd": 2500, "even": 4096, "matrix": 8192}[self.style]
+        self.style = self.pick([*SIZES, "pipeline"])
+        self.room = ROOM[self.style]
+        # Loops of dots take their deepest paths only where little else is unusual.
+        self.is_pipeline = self.style == "pipeline"
+        self.has_matrices = self.style in ("matrix", "pipeline")
         self.grain = self.pick([1, 8, 16])
         self.values, self.axes, self.counters = [], [], []  # what is in scope
         self._block, self._numbers = self.program.body, itertools.count()
@@ -85,6 +90,9 @@ class Builder:
 
     def chance(self, probability):
         return self.random.random() < probability
+
+    def unusual(self, probability):
+        return self.chance(probability / 4 if self.is_pipeline else probability)
 
     def name(self, prefix):
         return f"{prefix}{next(self._numbers)}"

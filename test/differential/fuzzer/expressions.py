@@ -33,7 +33,7 @@ class Expressions(Builder):
             self.select: 1.5,
             self.function: 0.7,
             self.convert: 1,
-            self.dot: 9 if self.style == "matrix" else 3,
+            self.dot: 9 if self.has_matrices else 3,
             self.scaled_dot: 0.4,
             self.reduce: 3,
             self.scan: 0.8,
@@ -96,13 +96,13 @@ class Expressions(Builder):
     def subscript(self, axis, may_gather):
         """An index that gives `axis`, and a size for the tensor's axis."""
         size = axis.extent if self.chance(0.8) else self.extent(axis.size, 2)
-        if may_gather and self.chance(0.12):
+        if may_gather and self.unusual(0.12):
             loaded = self.plain_load([axis], self.pick(["i32", "i64", "u8"]))
             step = self.pick([1, 1, 2, -1, 8])
             form = self.pick(["{0} * {1} + {2}", "{0} + {2}", "{0} // 2", "({0} + {2}) % 8"])
             index = form.format(self.indices(axis), step, self.pick([loaded, self.offset()]))
             return f"({index})", size
-        if self.chance(0.15):
+        if self.unusual(0.15):
             by = self.offset()
             return f"{axis.text} + {by}" if axis.tiled else self.window(axis), size
         if axis.tiled:
@@ -114,12 +114,12 @@ class Expressions(Builder):
         return f"{begin}:{begin} + {axis.text}"
 
     def load(self, axes, depth, hint):
-        type = hint if hint and self.chance(0.85) else self.pick(TYPES + NUMBERS)
+        type = hint if hint and not self.unusual(0.15) else self.pick(TYPES + NUMBERS)
         parts = []
         for axis in axes:
             parts.append(self.subscript(axis, not any(index[0] == "(" for index, _ in parts)))
         while not parts or self.chance(0.2):
-            at = self.pick([0, 0, self.random.randint(0, len(parts))])
+            at = self.random.randint(0, len(parts)) if self.unusual(0.3) else 0
             parts.insert(at, (self.pick([*self.counters, "1", self.offset()]), self.pick("234")))
         earlier = [entry for entry in self.written if entry[2] == len(parts)]
         if earlier and self.chance(0.7):
@@ -188,13 +188,14 @@ class Expressions(Builder):
         if len(axes) != 2:
             return None
         inner = inner or self.axis(axes[:1], axes[1:])
-        types = [self.pick(OPERANDS)] * 2
+        types = [self.pick(OPERANDS if self.unusual(1) else ["f16", "f16", "bf16"])] * 2
         if types[0] in ("f16", "bf16", "f32") and self.chance(0.15):
             types[self.pick([0, 1])] = self.pick(["f16", "bf16", "f8e4m3", "f4e2m1", "i8"])
         operands = []
         for shape, type in zip([(axes[0], inner), (inner, axes[1])], types, strict=True):
             flip = self.chance(0.3)
-            value = self.typed(shape[::-1] if flip else shape, self.pick([0, depth]), type, 127)
+            its_depth = depth if self.chance(0.3 if self.is_pipeline else 0.5) else 0
+            value = self.typed(shape[::-1] if flip else shape, its_depth, type, 127)
             operands.append((f"{value}.T" if flip else value.text, value.bound))
         (a, a_bound), (b, b_bound) = operands
         precision = self.pick(["", "", ', "f32"', ', "tf32"']) if types == ["f32"] * 2 else ""

@@ -19,7 +19,7 @@ def generate(seed):
 class Generator(Expressions):
     def __init__(self, seed):
         super().__init__(seed)
-        self.rules[self.loop] = self.pick([1, 4, 8])
+        self.rules[self.loop] = 25 if self.is_pipeline else self.pick([1, 4, 8])
         self.rules[self.branch] = self.pick([0, 1, 2])
         self.rules[self.through_memory] = self.pick([0, 0, 1])
         self.trip, self.stored = [], []  # the grid's (axis, counter, count); what it has written
@@ -52,7 +52,11 @@ class Generator(Expressions):
                 with self.block(f"if {self.condition()}:"):
                     self.emit("continue")
             for _ in range(self.pick([1, 1, 2])):
-                self.store(self.value(self.shape(), self.pick([2, 3, 3, 4])))
+                self.store(
+                    self.value(
+                        self.shape(), self.pick([2, 2, 3] if self.is_pipeline else [2, 3, 3, 4])
+                    )
+                )
         self.written += self.stored
 
     def require_multiple(self, size, factor):
@@ -62,7 +66,7 @@ class Generator(Expressions):
 
     def shape(self):
         axes = []
-        for _ in range(self.pick([2] * 6 if self.style == "matrix" else [0, 1, 1, 2, 2, 2, 2, 3])):
+        for _ in range(self.pick([2] * 6 if self.has_matrices else [0, 1, 1, 2, 2, 2, 2, 3])):
             axes.append(self.axis(axes))
         return axes
 
@@ -85,6 +89,7 @@ class Generator(Expressions):
 
     def store(self, value):
         types = [value.type] * 12 + ["f32", "f16"] * 4 + TYPES
+        types += ["f16"] * 30 * self.is_pipeline
         owns_bytes = value.axes and not value.axes[-1].tiled
         type = self.pick([type for type in types if owns_bytes or bit_width(type) > 4])
         if atomic := self.chance(0.08):
@@ -138,7 +143,8 @@ class Generator(Expressions):
 
     def loop_header(self, axes):
         """The header, the same without hints, and the axis and counter that it gives."""
-        name, kind = self.name("k"), self.pick(["tiles"] * 6 + ["range", "range", "while"])
+        name, kind = self.name("k"), self.pick(["range", "range", "while"])
+        kind = kind if self.unusual(0.35) else "tiles"
         axis, counter = None, name
         if kind == "while":
             self.emit(f"{name} = i64({self.scalar('p', range(4))})")
@@ -156,7 +162,7 @@ class Generator(Expressions):
         return header.format(hints), header.format("") if hints else None, axis, counter
 
     def loop(self, axes, depth, hint):
-        type = "f32" if len(axes) == 2 and self.chance(0.6) else self.number(hint)
+        type = "f32" if len(axes) == 2 and not self.unusual(0.4) else self.number(hint)
         shapes = [axes, *([self.pick([axes, axes[:1], ()])] if self.chance(0.3) else [])]
         carried = [self.variable(shape, depth - 1, type) for shape in shapes]
         header, simpler, axis, counter = self.loop_header(axes)
