@@ -18,6 +18,7 @@ from .precompile import precompile
 from .workers import run_jobs
 
 GPU_TARGETS = ["sm_80", "sm_90a"]
+SIMULATED_TARGETS = [*GPU_TARGETS, "gfx950"]
 
 
 def parse_options():
@@ -48,7 +49,7 @@ def select_jobs(options):
     if options.compile:  # the build compiles kernels/ itself
         chosen = [case for case in chosen if not isinstance(case.source, Path)]
     chosen.sort(key=lambda case: not isinstance(case.source, Path))  # the slowest first
-    default = GPU_TARGETS if options.objects else ["cpu", *GPU_TARGETS]
+    default = GPU_TARGETS if options.objects else ["cpu", *SIMULATED_TARGETS]
     targets = options.target.split(",") if options.target else default
     return [(case, target) for case in chosen for target in targets]
 
