@@ -8,9 +8,10 @@ import contextlib
 import itertools
 import math
 import random
+import re
 from dataclasses import dataclass
 
-from harness.data import DTYPES, INTEGERS, WIDE_FLOATS, limits
+from harness.data import DTYPES, INTEGERS, WIDE_FLOATS, bit_width, limits
 
 from .program import Program, Statement
 
@@ -146,6 +147,9 @@ class Builder:
     def tensor(self, type, sizes, access="{}"):
         name = self.name("y" if "Out" in access else "x")
         self.program.tensors[name] = access.format(f"{type}[{', '.join(sizes)}]")
+        shares_bytes = "Out" in access and bit_width(type) == 4
+        if len(sizes) > 1 and not shares_bytes and self.chance(0.12):
+            self.program.transposed.append(name)
         return name
 
     def plain_load(self, axes, type):
@@ -157,9 +161,9 @@ class Builder:
             wraps = bound > limits(type).max
             bound = int(limits(type).max) + 1 if wraps else bound
         value = Value(self.name("v"), type, tuple(axes), max(bound, SMALL))
-        loaded = text[0] == "x" and text.endswith("]") and ":" not in text
+        is_plain = re.fullmatch(r"x\d+\[([gk]\d+|[:, ])*\]", text)
         self.emit(
-            f"{value} = {text}", None if loaded else f"{value} = {self.plain_load(axes, type)}"
+            f"{value} = {text}", None if is_plain else f"{value} = {self.plain_load(axes, type)}"
         )
         self.values.append(value)
         return value

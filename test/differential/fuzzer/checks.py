@@ -53,7 +53,9 @@ def _arguments(text, number, call, output):
         data.seed(name)  # so that the data outlive shrinking
         type = re.search(r"(\w+)\[[^][]*\]", annotation)[1]
         layout = call["layout"]
-        if layout == "mixed":
+        if f"stride({name}, 0)" in text:
+            layout = "transposed"
+        elif layout == "mixed":
             layout = data.rng.choice(LAYOUTS[:-2] if data.bit_width(type) == 4 else LAYOUTS)
         shape = [call[size] if size in call else int(size) for size in dimensions(annotation)]
         values = data.integers(type, *shape)

@@ -43,6 +43,7 @@ class Expressions(Builder):
             self.concat: 1,
             self.pad: 0.6,
             self.blocks: 0.5,
+            self.gather: 1,
             self.positions: 0.7,
         }
         # Leaving rules out of a program lets the others meet more often.
@@ -84,6 +85,9 @@ class Expressions(Builder):
         kind = self.pick(["constant", "aligned", "parameter", "loaded", "counter"])
         if kind == "counter" and self.counters:
             return f"{self.pick(self.counters)} * {self.pick([1, 1, 2, 8, -1])}"
+        known = [value for value in self.values if not value.axes]
+        if known and self.chance(0.3):
+            return f"(i64({self.pick(known)}) % 4) * {self.pick([1, 8])}"
         if kind == "loaded":
             return f"{self.tensor('i32', ['4'])}[{self.pick(['0', *self.counters])}]"
         if kind == "parameter":
@@ -129,6 +133,21 @@ class Expressions(Builder):
             access = "Optional[{}]" if self.chance(0.04) else "{}"
             name, bound = self.tensor(type, [size for _, size in parts], access), SMALL
         return self.define(f"{name}[{', '.join(index for index, _ in parts)}]", type, axes, bound)
+
+    def gather(self, axes, depth, hint):
+        """A load at computed positions: of whole rows, or of single elements."""
+        if not axes:
+            return None
+        by_rows = len(axes) > 1 and self.chance(0.6)
+        index_type = self.pick(["i32", "i32", "i64", "i8", "u8", "u32"])
+        first = self.typed(axes[:-1] if by_rows else axes, depth, index_type)
+        if by_rows:
+            second, size = self.subscript(axes[-1], False)
+        else:
+            second, size = self.broadcast(axes, 0, "i32")[0], "3"
+        type = hint or self.pick(TYPES)
+        tensor = self.tensor(type, [self.extent(4, 2), size])
+        return self.define(f"{tensor}[{first}, {second}]", type, axes, SMALL)
 
     def positions(self, axes, depth, hint):
         if not axes:

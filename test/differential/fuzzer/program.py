@@ -25,6 +25,7 @@ class Statement:
 class Program:
     body: list[Statement] = field(default_factory=list)
     tensors: dict[str, str] = field(default_factory=dict)  # name: annotation
+    transposed: list[str] = field(default_factory=list)  # tensors whose first axis has stride 1
     bounds: dict[str, int] = field(default_factory=dict)  # of the bounded sizes
     calls: list[dict] = field(default_factory=list)  # a layout, and a value for each scalar
 
@@ -44,6 +45,7 @@ class Program:
                 "@export",
                 *([f"@variant({', '.join(bounds)})"] if bounds else []),
                 f"def generated({parameters}):",
+                *(f"    assert stride({t}, 0) == 1" for t in self.transposed if t in tensors),
                 body,
                 "",
             ]
