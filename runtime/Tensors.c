@@ -83,6 +83,10 @@ static tile_status unpack(struct tile_rt_frame *frame, const char *name, bool in
   }
   if (rank == 0)
     return TILE_OK;
+  // Counted in elements, the packed axis may hold only one.
+  for (int64_t axis = 0; axis < rank && !in_bytes; ++axis)
+    if (strides[packed] != 1 && strides[axis] == 1)
+      packed = axis;
   if (!empty && sizes[packed] > 1 && strides[packed] != 1)
     return tile_rt_fail(frame, TILE_ERROR_ARGUMENT,
                         "argument '%s' has four-bit elements, so one axis must have stride 1",

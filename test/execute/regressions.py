@@ -4,6 +4,7 @@
 from harness.cases import case
 from harness.data import integers, wide
 from harness.expect import exact
+from harness.memory import LaidOut
 
 
 @case("""
@@ -18,3 +19,15 @@ def shifted(a: f16[16, K], b: f32[N, K], out: Out[f32[16, N]]):
 def small_operand_off_a_16_byte_boundary(run):
     a, b = integers("f16", 16, 40), integers("f32", 24, 40)
     run(a, b, exact(wide(a)[:, 3:] @ wide(b)[:, 3:].T))
+
+
+@case("""
+@export
+def widen(x: i4[M, N], out: Out[i32[M, N]]):
+    assert stride(x, 0) == 1
+    for m, n in grid(tiles(M, 8), tiles(N, 8)):
+        out[m, n] = x[m, n]
+""")
+def packed_axis_of_one_element(run):
+    x = integers("i4", 1, 7)
+    run(LaidOut(x, "transposed"), exact(wide(x)))
