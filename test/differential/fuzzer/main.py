@@ -12,7 +12,7 @@ import numpy as np
 
 from harness.backends import Failure, InProcess
 from harness.cases import ROOT
-from harness.main import GPU_TARGETS
+from harness.main import SIMULATED_TARGETS
 from harness.workers import run_jobs
 
 from . import checks
@@ -26,7 +26,7 @@ def parse_options():
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("programs", nargs="+", metavar="SEED|FIRST..END|FILE", help="END is excluded")
-    add("-t", "--target", default=",".join(GPU_TARGETS), help="comma-separated GPU targets")
+    add("-t", "--target", default=",".join(SIMULATED_TARGETS), help="comma-separated GPU targets")
     add("-j", dest="processes", type=int, default=1, help="0: no worker")
     add("--print", action="store_true", help="only print the programs")
     add("--shrink", type=Path, metavar="FOLDER", help="write each failure there, made small")
