@@ -3,7 +3,7 @@
 !view = !tile.view<?xi64>
 
 // CHECK-LABEL: func @fill_0
-// CHECK-SAME:    (%[[I:.*]]: i64, %[[X:.*]]: !tile.view<?xi64> {tile.name = "x", tile.optional, tile.unit_axis = 0 : i64})
+// CHECK-SAME:    (%[[I:.*]]: i64, %[[X:.*]]: !tile.view<?xi64> {tile.name = "x", tile.optional, tile.size_classes = array<i64: 0>, tile.unit_axis = 0 : i64})
 // CHECK-SAME:    tile.hints = {warps = 8 : i64}, tile.kernel = 1
 // CHECK-DAG:     %[[N:.*]] = tile.dim %[[X]]
 // CHECK-DAG:     tile.assume_multiple %[[N]] of 16
@@ -36,7 +36,9 @@ func.func @what_a_view_tells_is_read_inside(
 !view = !tile.view<?xi64>
 
 // CHECK-LABEL: func @host_values_become_arguments_0
-// CHECK-SAME:    (%{{[a-z0-9]*}}: i64 {tile.multiple_of = 64 : i64}, %{{[a-z0-9]*}}: i64, %{{[a-z0-9]*}}: !tile.view<?xi64> {tile.scratch})
+// CHECK-SAME:    (%{{[a-z0-9]*}}: i64 {tile.multiple_of = 64 : i64, tile.size_classes = array<i64: 0>},
+// CHECK-SAME:    %{{[a-z0-9]*}}: i64 {tile.size_classes = array<i64: 1>},
+// CHECK-SAME:    %{{[a-z0-9]*}}: !tile.view<?xi64> {tile.scratch, tile.size_classes = array<i64: 0>})
 // CHECK-NOT:     tile.processors
 // CHECK:       func @host_values_become_arguments(
 // CHECK:         %[[P:.*]] = tile.processors
