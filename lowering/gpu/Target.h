@@ -52,6 +52,8 @@ struct Target {
   int64_t sharedReserved;
   int64_t registersPerThread;
   int64_t registersPerProcessor;
+  /// The cycles that a warp's access to global memory takes, however little it moves.
+  int64_t accessCycles;
   Banks banks;
   Mma mma;
   /// The warps that issue one asynchronous MMA together, or 0 if there is none.

@@ -44,10 +44,14 @@ public:
                       b.getI32IntegerAttr(static_cast<int32_t>(std::min(waves, mostWavesPerSimd))));
     function.setTargetCpu(target.name);
     function.setConvergent(true);
-    SmallVector<Attribute> unused;
+    SmallVector<Attribute> attributes;
     for (StringRef input : unusedInputs)
-      unused.push_back(b.getStringAttr("amdgpu-no-" + input));
-    function.setPassthroughAttr(b.getArrayAttr(unused));
+      attributes.push_back(b.getStringAttr("amdgpu-no-" + input));
+    // Left to itself, LLVM reserves half of the registers for accumulators. Only a thread that has
+    // more than it can name otherwise gains by them.
+    if (waves > 1)
+      attributes.push_back(b.getStrArrayAttr({"amdgpu-agpr-alloc", "0"}));
+    function.setPassthroughAttr(b.getArrayAttr(attributes));
 
     module = function->getParentOfType<ModuleOp>();
     if (!module.getOps<LLVM::ModuleFlagsOp>().empty())
@@ -153,9 +157,15 @@ public:
     return call("sdot4", word, {lhs, rhs, total, flag(false)});
   }
 
-  Type widenedFp8() override { return b.getF32Type(); }
+  Type widenedFp8() override { return isCdna4 ? b.getF16Type() : b.getF32Type(); }
 
   Values widenFp8Pair(Value codes, int half, Type format) override {
+    if (isCdna4) {
+      Value halves =
+          call("cvt.scalef32.pk.f16." + fp8Name(format), VectorType::get(2, widenedFp8()),
+               {codes, Expr::get(b, b.getF32Type(), 1), flag(half != 0)});
+      return {LLVM::BitcastOp::create(b, word, halves)};
+    }
     Value pair = call("cvt.pk.f32." + fp8Name(format), VectorType::get(2, b.getF32Type()),
                       {codes, flag(half != 0)});
     return llvm::map_to_vector(splitVector(b, pair),

@@ -14,6 +14,8 @@ using namespace mlir;
 using namespace tile;
 
 static constexpr int64_t barrierCost = 60;
+/// For a conversion that would leave no shared memory for anything else.
+static constexpr int64_t overflowCost = int64_t{1} << 24;
 static constexpr int64_t shuffleCost = 4;
 static constexpr int64_t lineBits = 1024;
 static constexpr int64_t sectorBits = 256;
@@ -190,7 +192,8 @@ int64_t LayoutRules::accessCost(AccessOp access, const Layout &layout) const {
     lines *= distance >= lineBits ? 2 : 1;
     sectors *= distance >= sectorBits ? 2 : 1;
   }
-  return countRegisters(layout, tile.getShape()) / vector * (3 + lines / 2 + sectors);
+  return countRegisters(layout, tile.getShape()) / vector *
+         (kernel.target.accessCycles + lines / 2 + sectors);
 }
 
 int64_t LayoutRules::reductionCost(const Layout &layout, Shape shape, int axis) const {
@@ -249,6 +252,8 @@ int64_t LayoutRules::cost(const Node &node, const Choice &choice) const {
 int64_t LayoutRules::conversionCost(RankedTensorType type, const Layout &from, const Layout &to) {
   if (from == to)
     return 0;
+  if (type.getNumElements() * bitsOf(type) / 8 >= kernel.target.sharedPerBlock)
+    return overflowCost;
   auto [entry, isNew] = conversionCosts.try_emplace({withLayout(type, from), withLayout(type, to)},
                                                     std::numeric_limits<int64_t>::max());
   if (isNew)
