@@ -129,6 +129,9 @@ private:
     for (bool sharesProcessor : {true, false})
       for (int64_t retreats = 0; retreats <= (sharesProcessor ? lastRetreat - 1 : lastRetreat);
            ++retreats) {
+        // The retreats in between only shorten rings.
+        if (!target.chunkCopies && retreats % lastRetreat != 0)
+          continue;
         Kernel kernel = startVersion(isFast, retreats);
         if (failed(runSteps(kernel, "memory")))
           return std::nullopt;

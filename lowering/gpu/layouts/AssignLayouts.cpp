@@ -92,8 +92,9 @@ void cloneCheapTiles(func::FuncOp function) {
   }
 }
 
-/// Writes right after the tile is made and reads as late as possible, so that barriers merge.
-void convertInputs(const LayoutSolution &solution) {
+/// Writes right after the tile is made and reads as late as possible, so that barriers merge. When
+/// memory is short it writes as late as possible too, so that the buffers take turns in one place.
+void convertInputs(const LayoutSolution &solution, bool isShortOfMemory) {
   llvm::MapVector<Value, SmallVector<std::pair<OpOperand *, Type>>> mismatches;
   for (auto [node, choice] : llvm::zip_equal(solution.nodes, solution.choices))
     for (auto [use, layout] : llvm::zip(node.inputs, choice))
@@ -112,12 +113,14 @@ void convertInputs(const LayoutSolution &solution) {
     TileBuilder b(block->getTerminator());
     b.setLoc(value.getLoc());
     b.setInsertionPointAfterValue(value);
-    Value buffer = b.share(value);
-    Operation *write = *buffer.user_begin();
     auto holder = [&](OpOperand *use) { return block->findAncestorOpInBlock(*use->getOwner()); };
     llvm::stable_sort(uses, [&](auto lhs, auto rhs) {
       return holder(lhs.first)->isBeforeInBlock(holder(rhs.first));
     });
+    if (isShortOfMemory)
+      b.setInsertionPoint(holder(uses.front().first));
+    Value buffer = b.share(value);
+    Operation *write = *buffer.user_begin();
     DenseMap<Type, Value> reads;
     for (auto [use, type] : uses) {
       Operation *user = holder(use);
@@ -226,7 +229,7 @@ LogicalResult tile::assignLayouts(Kernel &kernel) {
     for (auto [output, layout] :
          llvm::zip(node.outputs, llvm::drop_begin(choice, node.inputs.size())))
       output.setType(withLayout(tileType(output), layout));
-  convertInputs(solution);
+  convertInputs(solution, integerAttribute(kernel.function, plan::retreats) >= lastRetreat);
   for (auto [node, choice] : llvm::zip_equal(solution.nodes, solution.choices)) {
     if (auto reduce = dyn_cast<ReduceOp>(node.op))
       replace(reduce, reduceByWarps(kernel, reduce));

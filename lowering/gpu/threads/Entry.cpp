@@ -67,7 +67,10 @@ LLVM::LLVMFuncOp ThreadEmitter::createFunction() {
   types.append(version.tensorMaps.size(), LLVM::LLVMPointerType::get(context));
   auto function = LLVM::LLVMFuncOp::create(
       b, version.symbol, LLVM::LLVMFunctionType::get(LLVM::LLVMVoidType::get(context), types));
-  machine.markKernel(function, kernel.threads(), kernel.residentBlocks());
+  // Registers are not saved for blocks that shared memory has no room for.
+  int64_t fitting = kernel.target.sharedPerProcessor / std::max(1U, version.sharedBytes);
+  machine.markKernel(function, kernel.threads(),
+                     std::clamp<int64_t>(fitting, 1, kernel.residentBlocks()));
   for (size_t argument : llvm::seq(firstMap, types.size()))
     machine.bulk->markTensorMap(function, argument);
   return function;
