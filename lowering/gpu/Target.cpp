@@ -47,6 +47,8 @@ static constexpr Target targets[] = {
      .matrixStores = false,
      .transposingLoads = false,
      .fp8 = Fp8Family::None,
+     .widensE4M3 = false,
+     .widensE2M1 = false,
      .byteDots = true,
      .overlapsLaunches = false},
     {.name = "sm_90a",
@@ -68,6 +70,8 @@ static constexpr Target targets[] = {
      .matrixStores = true,
      .transposingLoads = false,
      .fp8 = Fp8Family::Ocp,
+     .widensE4M3 = true,
+     .widensE2M1 = false,
      .byteDots = true,
      .overlapsLaunches = true},
     {.name = "gfx942",
@@ -89,6 +93,8 @@ static constexpr Target targets[] = {
      .matrixStores = false,
      .transposingLoads = false,
      .fp8 = Fp8Family::Fnuz,
+     .widensE4M3 = true,
+     .widensE2M1 = false,
      .byteDots = true,
      .overlapsLaunches = false},
     {.name = "gfx950",
@@ -110,9 +116,16 @@ static constexpr Target targets[] = {
      .matrixStores = false,
      .transposingLoads = true,
      .fp8 = Fp8Family::Ocp,
+     .widensE4M3 = true,
+     .widensE2M1 = true,
      .byteDots = true,
      .overlapsLaunches = false},
 };
+
+bool Target::widensPairsOf(mlir::Type type) const {
+  return isNativeFp8(type) || (widensE4M3 && mlir::isa<mlir::Float8E4M3FNType>(type)) ||
+         (widensE2M1 && mlir::isa<mlir::Float4E2M1FNType>(type));
+}
 
 bool Target::isNativeFp8(mlir::Type type) const {
   if (fp8 == Fp8Family::Fnuz)

@@ -65,11 +65,14 @@ struct Target {
   bool matrixStores;
   bool transposingLoads; ///< 16 lanes read rows of 8 or 16 bits and receive columns.
   Fp8Family fp8;
+  bool widensE4M3; ///< In pairs, even if that format is not the chip's own.
+  bool widensE2M1;
   bool byteDots; ///< Byte permutes, and dots of four bytes.
   bool overlapsLaunches;
 
   int64_t asyncMmaRows() const { return mma.rows * asyncMmaWarps; }
   bool isNativeFp8(mlir::Type type) const;
+  bool widensPairsOf(mlir::Type type) const;
 };
 
 llvm::ArrayRef<Target> allTargets();

@@ -253,9 +253,9 @@ public:
     return call("idp4a.s.s", word, {lhs, rhs, total}).front();
   }
 
-  Type widenedFp8() override { return b.getF16Type(); }
+  Type widenedType(Type /*format*/) override { return b.getF16Type(); }
 
-  Values widenFp8Pair(Value codes, int half, Type format) override {
+  Values widenPair(Value codes, int half, Type format) override {
     Value pair = (half ? Expr(b, codes) >> 16 : Expr(b, codes)).toUnsigned(16);
     Type halves = VectorType::get(2, b.getF16Type());
     return {LLVM::BitcastOp::create(

@@ -157,17 +157,23 @@ public:
     return call("sdot4", word, {lhs, rhs, total, flag(false)});
   }
 
-  Type widenedFp8() override { return isCdna4 ? b.getF16Type() : b.getF32Type(); }
+  Type widenedType(Type format) override {
+    return isa<Float8E4M3FNUZType>(format) ? b.getF32Type() : b.getF16Type();
+  }
 
-  Values widenFp8Pair(Value codes, int half, Type format) override {
+  Values widenPair(Value codes, int which, Type format) override {
     if (isCdna4) {
+      bool isFp4 = isa<Float4E2M1FNType>(format);
       Value halves =
-          call("cvt.scalef32.pk.f16." + fp8Name(format), VectorType::get(2, widenedFp8()),
-               {codes, Expr::get(b, b.getF32Type(), 1), flag(half != 0)});
+          call("cvt.scalef32.pk.f16." + (isFp4 ? "fp4" : fp8Name(format)),
+               VectorType::get(2, b.getF16Type()),
+               {codes, Expr::get(b, b.getF32Type(), 1), isFp4 ? i32(which) : flag(which != 0)});
       return {LLVM::BitcastOp::create(b, word, halves)};
     }
-    Value pair = call("cvt.pk.f32." + fp8Name(format), VectorType::get(2, b.getF32Type()),
-                      {codes, flag(half != 0)});
+    if (!target.isNativeFp8(format))
+      return {widenForeignPair(codes, which)};
+    Value pair =
+        call("cvt.pk.f32.fp8", VectorType::get(2, b.getF32Type()), {codes, flag(which != 0)});
     return llvm::map_to_vector(splitVector(b, pair),
                                [&](Value number) -> Value { return Expr(b, number).bits(); });
   }
@@ -231,6 +237,18 @@ private:
          llvm::zip_equal(totals, multiplyPart(0x80808080, Values(totals.size(), i32(0)))))
       total = Expr(b, total) - top;
     return totals;
+  }
+
+  /// Two `f8E4M3FN`. With its fields moved to their places in an `f16`, each is 256 times too
+  /// small. Only a NaN carries into the top bit of the exponent when its last place is added.
+  Value widenForeignPair(Value codes, int which) {
+    Expr spread(b, permuteBytes(codes, i32(0), which ? 0x3424 : 0x1404));
+    Expr fields = spread >> 1 & 0x3f803f80;
+    Expr small = (spread & 0x80008000U) | fields | ((fields + 0x00800080) & 0x40004000);
+    Value factor = Expr::get(b, b.getF16Type(), 256);
+    Value factors = joinVector(b, {factor, factor});
+    Value halves = LLVM::BitcastOp::create(b, factors.getType(), small);
+    return LLVM::BitcastOp::create(b, word, LLVM::FMulOp::create(b, halves, factors));
   }
 
   Value moveInRow(Value value, int64_t control) {

@@ -85,12 +85,12 @@ Values ThreadEmitter::convertGroup(ConvertOp op, ValueRange group) {
   };
 
   // Widening is exact, so it may go in steps.
-  if (kernel.target.isNativeFp8(from)) {
+  if (kernel.target.widensPairsOf(from)) {
     Value word = words.pack(elements).front();
-    Values pairs = machine.widenFp8Pair(word, 0, from);
+    Values pairs = machine.widenPair(word, 0, from);
     if (count > 2)
-      llvm::append_range(pairs, machine.widenFp8Pair(word, 1, from));
-    from = machine.widenedFp8();
+      llvm::append_range(pairs, machine.widenPair(word, 1, from));
+    from = machine.widenedType(from);
     elements = words.unpack(pairs, from, count);
   }
   bool narrowsToFp8 = kernel.target.isNativeFp8(to);

@@ -151,10 +151,10 @@ public:
                                     int half) = 0;
   /// `total` plus the dot of four signed bytes.
   virtual mlir::Value dotBytes(mlir::Value lhs, mlir::Value rhs, mlir::Value total) = 0;
-  /// The float type that 8-bit ones widen to.
-  virtual mlir::Type widenedFp8() = 0;
-  /// The two 8-bit floats in one half of a word, as words of that type.
-  virtual Values widenFp8Pair(mlir::Value word, int half, mlir::Type format) = 0;
+  /// The type that `widenPair` gives.
+  virtual mlir::Type widenedType(mlir::Type format) = 0;
+  /// The first or second pair of 8- or 4-bit floats in a word, as words of a wider type.
+  virtual Values widenPair(mlir::Value word, int pair, mlir::Type format) = 0;
   /// Two `f32` as two 8-bit floats in an `i16`, saturating.
   virtual mlir::Value narrowFp8Pair(mlir::Value low, mlir::Value high, mlir::Type format) = 0;
   /// An `f32` as the word that an MMA takes.

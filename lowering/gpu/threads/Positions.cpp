@@ -54,10 +54,12 @@ SmallVector<int64_t> ThreadEmitter::packingOrder(Value value) {
   if (!isTile(value) || shapeOf(value).empty())
     return {0};
   // Whether they come from memory or from an MMA, a thread's neighbouring elements lie along the
-  // axis of the lowest lane bit, if that bit leaves room for any.
-  Bit lowest = layoutOf(value).bits.front();
+  // axis of the lowest lane bit that leaves room for any.
+  Layout layout = layoutOf(value);
+  const Bit *lowest = llvm::find_if(
+      layout.bits, [&](Bit bit) { return !bit.isCopy() && layout.run(bit.axis, 2) > 1; });
   int rank = static_cast<int>(shapeOf(value).size());
-  int axis = lowest.shift > 0 ? lowest.axis : rank - 1;
+  int axis = lowest != layout.bits.end() ? lowest->axis : rank - 1;
   Registers registers = registersOf(value);
   int64_t stride = 1, count = std::ssize(registers.along(axis));
   for (int later : llvm::seq(axis + 1, rank))
