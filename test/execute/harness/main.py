@@ -18,7 +18,7 @@ from .precompile import precompile
 from .workers import run_jobs
 
 GPU_TARGETS = ["sm_80", "sm_90a"]
-SIMULATED_TARGETS = [*GPU_TARGETS, "gfx950"]
+SIMULATED_TARGETS = [*GPU_TARGETS, "gfx942", "gfx950"]
 
 
 def parse_options():
