@@ -92,6 +92,10 @@ static tile_status try_version(struct tile_rt_frame *frame, const struct tile_rt
   int64_t most = MOST_TRIPS_PER_LAUNCH;
   if (driver->most_threads_per_launch)
     most = driver->most_threads_per_launch / version->threads;
+  if (version->persistent_blocks > 0) {
+    int64_t resident = version->persistent_blocks * frame->properties.processors;
+    trips = trips < resident ? trips : resident;
+  }
   tile_status status = TILE_OK;
   for (words[0] = 0; words[0] < trips && status == TILE_OK; words[0] += request.trips) {
     int64_t left = trips - words[0];

@@ -64,6 +64,7 @@ struct tile_rt_version {
   int64_t threads;
   int64_t shared_bytes; ///< On the CPU, the size of a thread's arena.
   int64_t overlaps_launch;
+  int64_t persistent_blocks;
   int64_t requirement_count;
   const struct tile_rt_requirement *requirements;
   int64_t multiple_count;

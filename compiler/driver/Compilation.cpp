@@ -96,6 +96,10 @@ static LogicalResult checkEveryExportServes(ModuleOp module, ArrayRef<std::strin
   for (auto function : module.getOps<func::FuncOp>()) {
     auto name = function->getAttrOfType<StringAttr>(attr::exported);
     auto target = function->getAttrOfType<StringAttr>(attr::target);
+    // A warning only, since a later release may know the name.
+    if (target && target != cpuTarget && !llvm::is_contained(gpuTargetNames(), target.getValue()))
+      emitWarning(function.getLoc())
+          << "this variant is never used: there is no target '" << target.getValue() << "'";
     if (name && (!target || llvm::is_contained(targets, target.getValue())))
       served.insert(name);
   }

@@ -141,6 +141,12 @@ def Lower_WaitOp : Lower_Op<"wait"> {
   let assemblyFormat = "$ring `pending` $pending attr-dict";
 }
 
+def Lower_ReleaseOp : Lower_Op<"release"> {
+  let summary = "Lets a producer warp refill the oldest slot that was awaited, if `active`";
+  let arguments = (ins Lower_Ring:$ring, I1:$active);
+  let assemblyFormat = "$ring `if` $active attr-dict";
+}
+
 class Lower_Access<string mnemonic>
     : Lower_Op<mnemonic, [AttrSizedOperandSegments, Tile_AccessOp]> {
   dag addressing = (ins Tile_View:$view, Variadic<Tile_Index>:$indices, Variadic<I64>:$extents,
@@ -176,6 +182,23 @@ def Lower_DrainOp : Lower_Op<"drain"> {
   let description = [{ With `written`, until they have reached memory. }];
   let arguments = (ins Variadic<Lower_Buffer>:$buffers, UnitAttr:$bulk, UnitAttr:$written);
   let assemblyFormat = "$buffers attr-dict `:` qualified(type($buffers))";
+}
+
+//===----------------------------------------------------------------------===//
+// Persistent blocks
+//===----------------------------------------------------------------------===//
+
+def Lower_TripsOp : Lower_Op<"trips", [Pure]> {
+  let summary = "The numbers of the grid's trips that this block runs";
+  let results = (outs I64:$first, I64:$end, I64:$step);
+  let assemblyFormat = "attr-dict";
+}
+
+def Lower_PositionOp : Lower_Op<"position", [Pure]> {
+  let summary = "Where a trip lies in the grid";
+  let arguments = (ins I64:$trip);
+  let results = (outs Variadic<I64>:$positions);
+  let assemblyFormat = "$trip attr-dict (`:` type($positions)^)?";
 }
 
 //===----------------------------------------------------------------------===//

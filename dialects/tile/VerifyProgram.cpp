@@ -33,6 +33,8 @@ constexpr auto hints = std::to_array<Hint>({
     {"warps", true, 1, 32},
     {"blocks", true, 1, 32},
     {"group", true, 1, 1 << 20},
+    {"producers", true, 0, 1},
+    {"persistent", true, 0, 1},
     {"stages", false, 1, 32},
 });
 

@@ -47,6 +47,8 @@ static int magnitudeBits(Value value, int depth = 0) {
     return argument.getArgNumber() < positions ? tripBits : unknown;
   }
   Operation *op = value.getDefiningOp();
+  if (isa<lower::PositionOp>(op))
+    return tripBits;
   if (isa<arith::ShRSIOp, arith::ShRUIOp>(op))
     return bitsOfOperand(op->getOperand(0));
   if (!isa<arith::AddIOp, arith::MulIOp>(op))

@@ -57,6 +57,8 @@ struct KernelVersion {
   unsigned sharedBytes = 0; ///< Dynamic shared memory.
   /// The kernel waits for earlier ones itself, so its launch may overlap their end.
   bool overlapsLaunch = false;
+  /// If not 0, at most this many blocks are launched per processor, and they share out all trips.
+  unsigned persistentBlocks = 0;
   llvm::SmallVector<RowRequirement> requirements;
   llvm::SmallVector<MultipleRequirement> multiples;
   llvm::SmallVector<TensorMap> tensorMaps;

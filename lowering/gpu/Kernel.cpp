@@ -28,7 +28,25 @@ int64_t Kernel::residentBlocks() const {
       std::min(mostBlocks, target.registersPerProcessor / threads() / fewestRegisters));
 }
 
+ProducerShare Kernel::producerShare() const {
+  // Registers belong to quarters of a processor, and are traded in eights by groups of four warps.
+  constexpr int64_t unit = 8, comfortable = 40, least = 24, plenty = 200;
+  int64_t lanes = int64_t{1} << target.laneBits, group = target.asyncMmaWarps * lanes;
+  int64_t rounded = llvm::divideCeilSigned(residentBlocks() * (threads() + lanes), group) * group;
+  if (target.registersPerProcessor / rounded >= target.registersPerThread)
+    return {lanes, 0, 0, target.registersPerThread};
+  int64_t launch =
+      target.registersPerProcessor / residentBlocks() / (threads() + group) / unit * unit;
+  auto leftBy = [&](int64_t taken) {
+    return (launch + (launch - taken) * group / threads()) / unit * unit;
+  };
+  int64_t taken = leftBy(comfortable) >= plenty ? comfortable : least;
+  return {group, launch, taken, leftBy(taken)};
+}
+
 int64_t Kernel::registerBudget() const {
+  if (hasProducer())
+    return producerShare().consumerRegisters;
   return std::min(target.registersPerThread,
                   target.registersPerProcessor / threads() / residentBlocks());
 }
@@ -62,6 +80,11 @@ std::optional<int64_t> tile::hint(Operation *op, StringRef name) {
     if (auto value = hints.getAs<IntegerAttr>(name))
       return value.getInt();
   return std::nullopt;
+}
+
+bool tile::isBulkCopy(Operation *access) {
+  auto engine = access->getAttrOfType<StringAttr>(plan::copy);
+  return engine && engine == plan::bulk;
 }
 
 bool tile::isWritten(Value view) {

@@ -18,6 +18,10 @@ inline constexpr llvm::StringLiteral fast = "plan.fast";
 inline constexpr llvm::StringLiteral retreats = "plan.retreats";
 /// Integer on a kernel.
 inline constexpr llvm::StringLiteral warps = "plan.warps";
+/// Unit on a kernel: an extra warp fills its bulk rings.
+inline constexpr llvm::StringLiteral producer = "plan.producer";
+/// Unit on a kernel: its body loops over trips.
+inline constexpr llvm::StringLiteral persistent = "plan.persistent";
 /// Integer on a kernel, once memory is allocated.
 inline constexpr llvm::StringLiteral sharedBytes = "plan.shared_bytes";
 /// Unit on a dot: it runs on the asynchronous MMA unit.
@@ -37,6 +41,15 @@ struct Remark {
   std::string text;
 };
 
+/// What a producer takes from a block.
+struct ProducerShare {
+  int64_t threads;
+  /// Registers per thread at the launch, after which the roles trade them; 0 if there is no need.
+  int64_t launchRegisters;
+  int64_t producerRegisters;
+  int64_t consumerRegisters;
+};
+
 struct Kernel {
   mlir::func::FuncOp function;
   const Target &target;
@@ -46,6 +59,10 @@ struct Kernel {
   void explain(mlir::Operation *op, const llvm::Twine &text);
 
   bool isFast() const { return function->hasAttr(plan::fast); }
+  bool hasProducer() const { return function->hasAttr(plan::producer); }
+  bool isProduced(lower::RingOp ring) const { return hasProducer() && ring.getBulk(); }
+  ProducerShare producerShare() const;
+  /// A producer's warps and threads do not count in these.
   int warpBits() const;
   int threadBits() const { return target.laneBits + warpBits(); }
   int64_t threads() const { return int64_t{1} << threadBits(); }
@@ -68,6 +85,9 @@ mlir::Attribute argumentAttribute(mlir::Value value, llvm::StringRef name);
 
 /// A schedule hint of a kernel or loop.
 std::optional<int64_t> hint(mlir::Operation *op, llvm::StringRef name);
+
+/// Whether the plan gives this load or store to the bulk engine.
+bool isBulkCopy(mlir::Operation *access);
 
 /// Whether the kernel stores to this view, or updates it atomically.
 bool isWritten(mlir::Value view);

@@ -16,6 +16,7 @@ mlir::LogicalResult chooseWarps(Kernel &kernel);
 mlir::LogicalResult decomposeDots(Kernel &kernel);
 mlir::LogicalResult deferReductions(Kernel &kernel);
 mlir::LogicalResult planCopies(Kernel &kernel);
+mlir::LogicalResult chooseProducer(Kernel &kernel);
 
 // schedule/
 mlir::LogicalResult buildRings(Kernel &kernel);
@@ -28,6 +29,7 @@ mlir::LogicalResult hoistFills(Kernel &kernel);
 mlir::LogicalResult assignLayouts(Kernel &kernel);
 
 // memory/
+mlir::LogicalResult placeReleases(Kernel &kernel);
 mlir::LogicalResult allocateShared(Kernel &kernel);
 mlir::LogicalResult placeBarriers(Kernel &kernel);
 

@@ -153,8 +153,8 @@ private:
     Constant *handle = isLinked ? module.getFunction(version.symbol) : null();
     return record<tile_rt_version>(
         handle, text(version.symbol), version.threads, version.sharedBytes, version.overlapsLaunch,
-        version.requirements.size(), requirements, version.multiples.size(), multiples,
-        version.tensorMaps.size(), maps);
+        version.persistentBlocks, version.requirements.size(), requirements,
+        version.multiples.size(), multiples, version.tensorMaps.size(), maps);
   }
 
   Constant *imageRecord(const Image &image) {

@@ -32,6 +32,7 @@ class NvvmMachine final : public Machine,
                           MatrixMover,
                           ChunkCopier,
                           BulkEngine,
+                          WarpRoles,
                           AsyncMmaUnit,
                           LaunchOverlap {
 public:
@@ -39,6 +40,7 @@ public:
     matrices = this;
     chunks = this;
     bulk = this;
+    roles = this;
     async = this;
     launches = this;
   }
@@ -75,6 +77,33 @@ public:
   Value shuffleXor(Value value, int64_t laneMask) override {
     return call("shfl.sync.bfly.i32", word, {i32(-1), value, i32(laneMask), i32(31)}).front();
   }
+
+  Value electLane() override { return call("elect.sync", {word, b.getI1Type()}, i32(-1)).back(); }
+
+  void barrierAmong(int64_t threads) override {
+    call("barrier.cta.sync.aligned.count", {}, {i32(1), i32(threads)});
+  }
+
+  void arriveForWarp(Value signal, Value active) override {
+    call("bar.warp.sync", {}, i32(-1));
+    Instruction ptx(b);
+    std::string address = ptx.input(signal);
+    Value isFirst = (Expr(b, threadId()) & 31).equals(0) & active;
+    ptx.emit(
+        formatv("{0}mbarrier.arrive.shared::cta.b64 _, [{1}];", ptx.predicate(isFirst), address));
+  }
+
+  void launchWithRegisters(LLVM::LLVMFuncOp function, int64_t count) override {
+    function->setAttr(NVVM::NVVMDialect::getMaxnregAttrName(),
+                      b.getI32IntegerAttr(static_cast<int32_t>(count)));
+  }
+
+  void setRegisters(int64_t count, bool isIncrease) override {
+    Instruction(b).emit(
+        formatv("setmaxnreg.{0}.sync.aligned.u32 {1};", isIncrease ? "inc" : "dec", count));
+  }
+
+  Value blockCount() override { return NVVM::GridDimXOp::create(b, word); }
 
   Value firstLane(Value value) override {
     return call("shfl.sync.idx.i32", word, {i32(-1), value, i32(0), i32(31)}).front();
@@ -131,10 +160,11 @@ public:
     ptx.emit(formatv("prefetch.tensormap [{0}];", ptx.input(map)));
   }
 
-  void initSignal(Value signal, Value active) override {
+  void initSignal(Value signal, int64_t arrivals, Value active) override {
     Instruction ptx(b);
     std::string address = ptx.input(signal);
-    ptx.emit(formatv("{0}mbarrier.init.shared::cta.b64 [{1}], 1;", ptx.predicate(active), address));
+    ptx.emit(formatv("{0}mbarrier.init.shared::cta.b64 [{1}], {2};", ptx.predicate(active), address,
+                     arrivals));
   }
 
   void publishSignals() override { Instruction(b).emit("fence.mbarrier_init.release.cluster;"); }

@@ -218,7 +218,7 @@ int64_t LayoutRules::dotCost(const Node &node, const Layout &accumulator) const 
   int64_t steps = rhs.getDimSize(0) * bitsOf(rhs) / kernel.target.mma.depthBits;
   int64_t work = countRegisters(accumulator, shape) * steps;
   // Each asynchronous instruction reads its left operand again, so wide ones are better.
-  return async ? work + 32 * work / asyncMmaColumns(kernel.target, accumulator, shape[1]) : work;
+  return async ? work + 32 * work / asyncMmaColumns(kernel, accumulator, shape[1]) : work;
 }
 
 int64_t LayoutRules::cost(const Node &node, const Choice &choice) const {

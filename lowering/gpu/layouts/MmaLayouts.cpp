@@ -129,9 +129,16 @@ std::vector<MmaLayouts> tile::asyncMmaLayouts(const Kernel &kernel, lower::Async
   return results;
 }
 
-int64_t tile::asyncMmaColumns(const Target &target, const Layout &accumulator, int64_t columns) {
+int64_t tile::asyncMmaColumns(const Kernel &kernel, const Layout &accumulator, int64_t columns) {
+  // One instruction's accumulators must fit in the registers that the block is launched with.
+  constexpr int64_t reserved = 32;
+  const Target &target = kernel.target;
+  int64_t traded = kernel.hasProducer() ? kernel.producerShare().launchRegisters : 0;
+  int64_t most = std::clamp<int64_t>(2 * ((traded ? traded : kernel.registerBudget()) - reserved),
+                                     8, target.asyncMmaColumns);
   int64_t warpSteps = accumulator.mask(1) & -target.mma.columns;
-  if (warpSteps == 0 && columns <= target.asyncMmaColumns)
+  if (warpSteps == 0 && columns <= most)
     return columns;
-  return std::gcd(std::gcd(columns, target.asyncMmaColumns), warpSteps & -warpSteps);
+  return std::gcd(std::gcd(columns, static_cast<int64_t>(llvm::bit_floor<uint64_t>(most))),
+                  warpSteps & -warpSteps);
 }

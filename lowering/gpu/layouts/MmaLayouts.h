@@ -20,7 +20,7 @@ std::vector<MmaLayouts> asyncMmaLayouts(const Kernel &kernel, lower::AsyncDotOp 
 mlir::RankedTensorType asyncRhsType(lower::AsyncDotOp dot);
 
 /// The columns of one asynchronous instruction, for an accumulator of this layout and width.
-int64_t asyncMmaColumns(const Target &target, const Layout &accumulator, int64_t columns);
+int64_t asyncMmaColumns(const Kernel &kernel, const Layout &accumulator, int64_t columns);
 
 } // namespace tile
 

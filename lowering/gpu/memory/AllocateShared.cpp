@@ -31,6 +31,11 @@ struct Allocation {
   int64_t first, last;
   int64_t bytes, alignment;
   int64_t offset = 0;
+
+  void liveThroughout() {
+    first = 0;
+    last = std::numeric_limits<int64_t>::max();
+  }
 };
 
 class LiveRanges {
@@ -82,10 +87,8 @@ SmallVector<Allocation> keptApart(SmallVector<Allocation> allocations, const Liv
   for (Allocation &allocation : allocations) {
     if (auto loop = allocation.op->getParentOfType<LoopLikeOpInterface>())
       allocation.last = std::max(allocation.last, ranges.position(loop));
-    if (allocation.bytes <= smallBytes) {
-      allocation.first = 0;
-      allocation.last = std::numeric_limits<int64_t>::max();
-    }
+    if (allocation.bytes <= smallBytes)
+      allocation.liveThroughout();
   }
   return allocations;
 }
@@ -99,6 +102,10 @@ LogicalResult tile::allocateShared(Kernel &kernel) {
     SharedLayout layout(op.getType());
     tight.push_back({op, ranges.position(op), ranges.lastUse(op, op),
                      layout.slotBytes * op.getType().getSlots(), layout.alignment()});
+    // A producer may be anywhere ahead.
+    for (Operation *user : op->getUsers())
+      if (auto ring = dyn_cast<lower::RingOp>(user); ring && kernel.isProduced(ring))
+        tight.back().liveThroughout();
   });
   llvm::stable_sort(tight, [](auto &lhs, auto &rhs) { return lhs.bytes > rhs.bytes; });
   SmallVector<Allocation> apart = keptApart(tight, ranges);
@@ -119,7 +126,7 @@ LogicalResult tile::allocateShared(Kernel &kernel) {
     if (!ring.getBulk())
       return;
     ring.setOffset(end);
-    end += signalBytes * ring.getDepth();
+    end += signalBytes * ring.getDepth() * (kernel.isProduced(ring) ? 2 : 1);
   });
   setIntegerAttribute(kernel.function, plan::sharedBytes, end);
   return success();

@@ -82,7 +82,10 @@ Accesses immediateAccesses(Operation *op) {
 }
 
 Accesses startedBy(Operation *op) {
-  if (auto acquire = dyn_cast<lower::AcquireOp>(op))
+  // A producer warp waits for releases instead.
+  bool hasProducer = op->getParentOfType<func::FuncOp>()->hasAttr(plan::producer);
+  if (auto acquire = dyn_cast<lower::AcquireOp>(op);
+      acquire && !(hasProducer && ringOf(acquire.getRing()).getBulk()))
     return accessesTo(ringOf(acquire.getRing()).getBuffers(), true);
   if (isa<lower::AsyncDotOp, lower::CopyOutOp>(op))
     return accessesTo(op->getOperands(), false);

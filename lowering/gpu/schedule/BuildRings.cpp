@@ -6,6 +6,7 @@
 //     for trip in 0 .. D-1:  fill(trip)
 //     for trip:              fill(trip + D-1); slot = wait(); ... read(slot) ...
 //
+// A producer warp runs ahead by itself, so for it each trip fills its own slot.
 // A load that does not run ahead gets a ring of one slot, filled where the load
 // stood and awaited at its first use.
 //
@@ -38,11 +39,13 @@ public:
                                          inner, SharedLayout::widestSwizzle(load.getType(), inner));
       buffers.push_back(lower::AllocOp::create(b, load.getLoc(), type, IntegerAttr()));
     }
-    bool isBulk = loads.front()->getAttrOfType<StringAttr>(plan::copy) == plan::bulk;
+    bool isBulk = isBulkCopy(loads.front());
     ring = lower::RingOp::create(b, buffers, isBulk, IntegerAttr());
+    isProduced = kernel.isProduced(ring);
   }
 
   void buildInPlace() {
+
     LoadOp load = loads.front();
     fill(arith::ConstantIntOp::create(b, 1, 1), nullptr);
     b.setInsertionPoint(firstUser(load, load->getBlock()));
@@ -50,7 +53,7 @@ public:
   }
 
   void buildAhead(scf::ForOp loop) {
-    int64_t lead = ring.getDepth() - 1;
+    int64_t lead = isProduced ? 0 : ring.getDepth() - 1;
     if (lead > 0) {
       auto prologue = scf::ForOp::create(b, b.index(0), b.index(lead), b.index(1));
       b.setInsertionPointToStart(prologue.getBody());
@@ -113,6 +116,7 @@ private:
   SmallVector<LoadOp> loads;
   TileBuilder b;
   lower::RingOp ring;
+  bool isProduced;
 };
 
 } // namespace

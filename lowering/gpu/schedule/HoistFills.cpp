@@ -64,7 +64,7 @@ LogicalResult tile::hoistFills(Kernel &kernel) {
   if (!kernel.isFast() || integerAttribute(kernel.function, plan::retreats) % 2 != 0)
     return success();
   for (lower::RingOp ring : collect<lower::RingOp>(kernel.function))
-    if (Operation *end = firstFillEnd(ring))
+    if (Operation *end = firstFillEnd(ring); end && !kernel.isProduced(ring))
       hoist(ring, end);
   return success();
 }

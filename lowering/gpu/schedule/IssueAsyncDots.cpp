@@ -127,7 +127,7 @@ void await(TileBuilder &b, Value value, ValueRange buffers, int64_t pending) {
 }
 
 /// Leaves the dots of `loop` in flight across its back edge, if that is safe.
-bool keepInFlight(scf::ForOp loop) {
+bool keepInFlight(const Kernel &kernel, scf::ForOp loop) {
   SmallVector<AsyncDotOp> dots = collect<AsyncDotOp>(loop);
   auto acquires = llvm::to_vector(loop.getOps<lower::AcquireOp>());
   if (dots.empty() || acquires.size() != 1)
@@ -150,14 +150,25 @@ bool keepInFlight(scf::ForOp loop) {
   TileBuilder b(loop.getBody()->getTerminator());
   b.setLoc(dots.back().getLoc());
   lower::AwaitOp::create(b, TypeRange(), ValueRange(), buffers, dots.size());
-  for (Operation &op : llvm::make_early_inc_range(*loop.getBody()))
-    if (isa<lower::AcquireOp, lower::CopyInOp, lower::CommitOp>(op) &&
-        op.isBeforeInBlock(dots.back()))
-      op.moveBefore(loop.getBody()->getTerminator());
-  for (lower::WaitOp wait : loop.getOps<lower::WaitOp>())
-    wait.setPending(ring.getDepth() - 2);
+  auto releaseIfStarted = [&](Value position) {
+    lower::ReleaseOp::create(
+        b, ring,
+        arith::CmpIOp::create(b, arith::CmpIPredicate::sgt, position, loop.getLowerBound()));
+  };
+  if (kernel.isProduced(ring)) {
+    releaseIfStarted(loop.getInductionVar());
+  } else {
+    for (Operation &op : llvm::make_early_inc_range(*loop.getBody()))
+      if (isa<lower::AcquireOp, lower::CopyInOp, lower::CommitOp>(op) &&
+          op.isBeforeInBlock(dots.back()))
+        op.moveBefore(loop.getBody()->getTerminator());
+    for (lower::WaitOp wait : loop.getOps<lower::WaitOp>())
+      wait.setPending(ring.getDepth() - 2);
+  }
   b.setInsertionPointAfter(loop);
   await(b, loop.getTiedLoopResult(carried), buffers, 0);
+  if (kernel.isProduced(ring))
+    releaseIfStarted(loop.getUpperBound());
   return true;
 }
 
@@ -198,7 +209,7 @@ LogicalResult tile::issueAsyncDots(Kernel &kernel) {
 
   DenseSet<Operation *> inFlight;
   for (scf::ForOp loop : collect<scf::ForOp>(kernel.function))
-    if (keepInFlight(loop)) {
+    if (keepInFlight(kernel, loop)) {
       inFlight.insert(loop);
       kernel.explain(loop, "loop: its dots stay in flight from one trip to the next");
     }

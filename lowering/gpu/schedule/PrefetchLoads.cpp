@@ -28,6 +28,7 @@ static void prefetch(scf::ForOp loop) {
   IRRewriter rewriter(loop);
   SmallVector<Value> first = LoopSlice(loop, loop.getLowerBound()).clone(rewriter, loads);
   rewriter.setInsertionPointToStart(loop.getBody());
+
   Value later =
       arith::AddIOp::create(rewriter, loop.getLoc(), loop.getInductionVar(), loop.getStep());
   SmallVector<Value> next = LoopSlice(loop, later).clone(rewriter, loads);

@@ -30,6 +30,9 @@ static bool followsLoop(Value index, scf::ForOp loop) {
 /// Whether two trips of `loop` are known to store to different places.
 static bool advances(StoreOp store, Operation *loop) {
   auto counted = dyn_cast<scf::ForOp>(loop);
+  // Trips of the grid may not share an element.
+  if (counted && counted.getStep().getDefiningOp<lower::TripsOp>())
+    return true;
   std::optional<int64_t> step = counted ? getConstantIntValue(counted.getStep()) : std::nullopt;
   for (auto [index, axis] : llvm::zip_equal(store.getIndices(), store.getAxes()))
     if (step && followsLoop(index, counted) &&
@@ -39,7 +42,7 @@ static bool advances(StoreOp store, Operation *loop) {
 }
 
 static void stage(Kernel &kernel, ArrayRef<StoreOp> stores) {
-  bool isBulk = stores.front()->getAttrOfType<StringAttr>(plan::copy) == plan::bulk;
+  bool isBulk = isBulkCopy(stores.front());
   Operation *outermost = nullptr;
   bool mayRepeat = false;
   for (Operation *op = stores.front()->getParentOp(); op != kernel.function; op = op->getParentOp())

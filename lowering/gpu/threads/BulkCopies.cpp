@@ -99,7 +99,7 @@ void ThreadEmitter::emit(lower::CopyInOp op) {
       else
         copyByElement(op, slotPointer(op.getBuffer(), op.getSlot()));
     });
-  when(scalar(op.getActive()) & isLeader, [&] {
+  asLeader(scalar(op.getActive()), [&] {
     Value signal = signalOf(ring, scalar(op.getSlot()));
     forEachBox(op, slotPointer(op.getBuffer(), op.getSlot()),
                [&](const BulkCopy &copy) { machine.bulk->bulkLoad(copy, signal); });
@@ -125,7 +125,7 @@ void ThreadEmitter::emit(lower::TrimOp op) {
   when(endsEarly(op), [&] {
     forEachPiece(shared, width, trimChunk);
     machine.bulk->fenceShared();
-    machine.barrier();
+    barrier();
   });
 }
 
@@ -146,11 +146,11 @@ void ThreadEmitter::emit(lower::CopyOutOp op) {
 
   when(isOdd, [&] {
     // An earlier copy may still be writing the same place.
-    when(isLeader, [&] { machine.bulk->waitBulkStores(true); });
-    machine.barrier();
+    asLeader({}, [&] { machine.bulk->waitBulkStores(true); });
+    barrier();
     copyByElement(op, base);
   });
-  when(isLeader, [&] {
+  asLeader({}, [&] {
     when(isOdd ^ 1, [&] {
       forEachBox(op, base, [&](const BulkCopy &copy) { machine.bulk->bulkStore(copy); });
     });

@@ -16,7 +16,8 @@ using namespace tile;
 void ThreadEmitter::emitBlock(Block &block) {
   for (Operation &op : block.without_terminator()) {
     b.setLoc(op.getLoc());
-    emitOp(&op);
+    if (isEmitted(&op))
+      emitOp(&op);
   }
 }
 
@@ -25,9 +26,9 @@ void ThreadEmitter::emitOp(Operation *op) {
   llvm::TypeSwitch<Operation *>(op)
       .Case<scf::ForOp, scf::IfOp, scf::WhileOp, ConvertOp, IotaOp, MaskOp, lower::PadOp,
             lower::WarpReduceOp, CumSumOp, LoadOp, StoreOp, AtomicOp, lower::ReadOp, lower::WriteOp,
-            lower::AcquireOp, lower::WaitOp, lower::CopyInOp, lower::TrimOp, lower::CopyOutOp,
-            DotOp, lower::AsyncDotOp, lower::AwaitOp, lower::CodeDotOp>(
-          [&](auto typed) { emit(typed); })
+            lower::AcquireOp, lower::ReleaseOp, lower::TripsOp, lower::WaitOp, lower::CopyInOp,
+            lower::TrimOp, lower::CopyOutOp, DotOp, lower::AsyncDotOp, lower::AwaitOp,
+            lower::CodeDotOp>([&](auto typed) { emit(typed); })
       .Case<SplatOp, ScalarOp, BroadcastOp, ReshapeOp, PermuteOp, SliceOp, ConcatOp>(
           [&](Operation *) { emitShapeOp(op); })
       .Case([&](arith::ConstantOp constant) { define(emitConstant(b, constant.getValue())); })
@@ -37,13 +38,18 @@ void ThreadEmitter::emitOp(Operation *op) {
         Value pointer = views[present.getView()].pointer;
         define(Expr(b, LLVM::PtrToIntOp::create(b, b.getI64Type(), pointer)).notEquals(0));
       })
+      .Case([&](lower::PositionOp position) {
+        for (auto [result, value] :
+             llvm::zip_equal(op->getResults(), gridPosition(scalar(position.getTrip()))))
+          values[result] = {value};
+      })
       .Case([&](AssumeMultipleOp assumption) { define(scalar(assumption.getSource())); })
       .Case([&](ExtentOp extent) {
         Expr begin = scalar(extent.getBegin()), end = scalar(extent.getEnd());
         define((end - begin).atMostUnsigned(extent.getSize()).unless(end < begin, 0));
       })
       .Case<lower::AllocOp, lower::RingOp>([](Operation *) {})
-      .Case([&](lower::BarrierOp) { machine.barrier(); })
+      .Case([&](lower::BarrierOp) { barrier(); })
       .Case([&](lower::FenceOp) { machine.bulk->fenceShared(); })
       .Case([&](lower::CommitOp commit) {
         if (kernel.target.chunkCopies && !commit.getRing().getDefiningOp<lower::RingOp>().getBulk())
@@ -51,7 +57,7 @@ void ThreadEmitter::emitOp(Operation *op) {
       })
       .Case([&](lower::DrainOp drain) {
         if (drain.getBulk())
-          when(isLeader, [&] { machine.bulk->waitBulkStores(drain.getWritten()); });
+          asLeader({}, [&] { machine.bulk->waitBulkStores(drain.getWritten()); });
       })
       .Default([&](Operation *) { emitElementwiseOp(op); });
 }
@@ -101,30 +107,32 @@ void ThreadEmitter::receive(ValueRange targets, ValueRange carried) {
 }
 
 void ThreadEmitter::emit(scf::ForOp op) {
+  auto own = [&](ValueRange all) { return emitted(all, op.getResults()); };
   auto body = [&](OpBuilder &, Location, Value position, ValueRange carried) {
     values[op.getInductionVar()] = {position};
-    receive(op.getRegionIterArgs(), carried);
+    receive(own(op.getRegionIterArgs()), carried);
     emitBlock(*op.getBody());
-    scf::YieldOp::create(b, carry(op.getYieldedValues()));
+    scf::YieldOp::create(b, carry(own(op.getYieldedValues())));
   };
-  auto loop =
-      scf::ForOp::create(b, scalar(op.getLowerBound()), scalar(op.getUpperBound()),
-                         scalar(op.getStep()), carry(op.getInitArgs()), body, op.getUnsignedCmp());
-  receive(op.getResults(), loop.getResults());
+  auto loop = scf::ForOp::create(b, scalar(op.getLowerBound()), scalar(op.getUpperBound()),
+                                 scalar(op.getStep()), carry(own(op.getInitArgs())), body,
+                                 op.getUnsignedCmp());
+  receive(own(op.getResults()), loop.getResults());
 }
 
 void ThreadEmitter::emit(scf::IfOp op) {
-  auto branch = scf::IfOp::create(b, carriedTypes(op.getResults()), scalar(op.getCondition()), true,
-                                  !op.getElseRegion().empty());
+  auto own = [&](ValueRange all) { return emitted(all, op.getResults()); };
+  auto branch = scf::IfOp::create(b, carriedTypes(own(op.getResults())), scalar(op.getCondition()),
+                                  true, !op.getElseRegion().empty());
   for (auto [source, target] : llvm::zip_equal(op->getRegions(), branch->getRegions())) {
     if (source.empty())
       continue;
     b.setInsertionPointToStart(&target.front());
     emitBlock(source.front());
-    scf::YieldOp::create(b, carry(source.front().getTerminator()->getOperands()));
+    scf::YieldOp::create(b, carry(own(source.front().getTerminator()->getOperands())));
   }
   b.setInsertionPointAfter(branch);
-  receive(op.getResults(), branch.getResults());
+  receive(own(op.getResults()), branch.getResults());
 }
 
 void ThreadEmitter::emit(scf::WhileOp op) {

@@ -66,7 +66,7 @@ void ThreadEmitter::emit(lower::AsyncDotOp op) {
   ArrayRef<int64_t> rows = own.along(0);
   int64_t depth = kernel.target.mma.depthBits / bitsOf(rhsType),
           steps = rhsType.getDimSize(0) / depth;
-  int64_t perInstruction = asyncMmaColumns(kernel.target, layout, shapeOf(op)[1]) / 4;
+  int64_t perInstruction = asyncMmaColumns(kernel, layout, shapeOf(op)[1]) / 4;
 
   // Returns where the operand's part at (line, k) starts for this group of warps.
   auto locate = [&](Value buffer, Value slot, int axis, bool isTransposed) {

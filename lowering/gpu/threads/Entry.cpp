@@ -12,7 +12,8 @@ using namespace tile;
 KernelVersion ThreadEmitter::run() {
   func::FuncOp source = kernel.function;
   version.symbol = source.getName();
-  version.threads = kernel.threads();
+  version.threads = kernel.threads() + (kernel.hasProducer() ? kernel.producerShare().threads : 0);
+  version.persistentBlocks = source->hasAttr(plan::persistent) ? kernel.residentBlocks() : 0;
   version.sharedBytes = integerAttribute(source, plan::sharedBytes);
   version.overlapsLaunch = kernel.target.overlapsLaunches;
   collectTensorMaps();
@@ -22,15 +23,14 @@ KernelVersion ThreadEmitter::run() {
   LLVM::LLVMFuncOp function = createFunction();
   b.setInsertionPointToStart(function.addEntryBlock(b));
   thread = Expr(b, machine.threadId()) & (kernel.threads() - 1);
-  isLeader = Expr(b, thread).equals(0);
-  if (!collect<lower::AsyncDotOp>(source).empty())
-    warpStart = machine.async->firstLane(thread);
+  if (!version.tensorMaps.empty() || !collect<lower::AsyncDotOp>(source).empty())
+    warpStart = machine.roles->firstLane(machine.threadId());
   bindParameters(function);
   initialiseRings();
   prepareCodeDots();
   if (version.overlapsLaunch)
     machine.launches->joinLaunches();
-  emitBlock(source.front());
+  emitRoles();
   LLVM::ReturnOp::create(b, ValueRange());
   source.erase();
   return std::move(version);
@@ -69,8 +69,10 @@ LLVM::LLVMFuncOp ThreadEmitter::createFunction() {
       b, version.symbol, LLVM::LLVMFunctionType::get(LLVM::LLVMVoidType::get(context), types));
   // Registers are not saved for blocks that shared memory has no room for.
   int64_t fitting = kernel.target.sharedPerProcessor / std::max(1U, version.sharedBytes);
-  machine.markKernel(function, kernel.threads(),
+  machine.markKernel(function, version.threads,
                      std::clamp<int64_t>(fitting, 1, kernel.residentBlocks()));
+  if (kernel.hasProducer() && kernel.producerShare().launchRegisters)
+    machine.roles->launchWithRegisters(function, kernel.producerShare().launchRegisters);
   for (size_t argument : llvm::seq(firstMap, types.size()))
     machine.bulk->markTensorMap(function, argument);
   return function;
@@ -84,8 +86,11 @@ void ThreadEmitter::bindParameters(LLVM::LLVMFuncOp function) {
     return taken;
   };
   size_t gridRank = integerAttribute(kernel.function, attr::kernel);
-  Expr trip = Expr(b, machine.blockId()).toUnsigned(64) + take(1).front();
-  bindGridPosition(trip, take(gridRank));
+  firstTrip = Expr(b, machine.blockId()).toUnsigned(64) + take(1).front();
+  gridExtents = take(gridRank);
+  for (auto [argument, position] :
+       llvm::zip(kernel.function.getArguments(), gridPosition({b, firstTrip})))
+    values[argument] = {position};
   // Equal sizes share a parameter, so that their bounds checks merge.
   DenseMap<int64_t, Value> sizeOfClass;
   for (Value argument : kernel.function.getArguments().drop_front(gridRank)) {
@@ -109,14 +114,25 @@ void ThreadEmitter::bindParameters(LLVM::LLVMFuncOp function) {
   maps = rest;
 }
 
-void ThreadEmitter::bindGridPosition(Expr trip, ValueRange extents) {
+void ThreadEmitter::emit(lower::TripsOp op) {
+  Expr count = i64(1);
+  for (Value extent : gridExtents)
+    count = count * extent;
+  values[op.getFirst()] = {firstTrip};
+  values[op.getEnd()] = {count};
+  values[op.getStep()] = {Expr(b, machine.roles->blockCount()).toUnsigned(64)};
+}
+
+Values ThreadEmitter::gridPosition(Expr trip) {
+  ValueRange extents = gridExtents;
+  Values positions(extents.size());
   auto divide = [](Expr &number, Value divisor) {
     Expr quotient = number.apply<arith::DivUIOp>(divisor), remainder = number - quotient * divisor;
     number = quotient;
     return remainder;
   };
   size_t axis = extents.size();
-  auto bind = [&](Expr position) { values[kernel.function.getArgument(--axis)] = {position}; };
+  auto bind = [&](Expr position) { positions[--axis] = position; };
 
   // With `group`, trips run down that many rows before they move to the next column, so that the
   // blocks in flight share both rows and columns in the cache.
@@ -131,6 +147,7 @@ void ThreadEmitter::bindGridPosition(Expr trip, ValueRange extents) {
   }
   while (axis > 0)
     bind(axis == 1 ? trip : divide(trip, extents[axis - 1]));
+  return positions;
 }
 
 unsigned ThreadEmitter::launchArgument(Value argument) const {
@@ -147,6 +164,11 @@ void ThreadEmitter::requireRows(Value view, int64_t elements) {
       return;
     }
   version.requirements.push_back({argument, static_cast<unsigned>(unitAxis(view)), bytes});
+}
+
+void ThreadEmitter::requireWholeRows(Value view, int64_t elements) {
+  if (ShapedType::isDynamic(cast<ViewType>(view.getType()).getShape()[unitAxis(view)]))
+    requireMultiple(view, unitAxis(view), elements);
 }
 
 void ThreadEmitter::requireMultiple(Value argument, int axis, int64_t factor) {

@@ -1,5 +1,6 @@
 //===- GlobalMemory.cpp - Loads, stores and copies by the threads ---------===//
 
+#include "dialects/tile/Attributes.h"
 #include "lowering/gpu/WideAccess.h"
 #include "lowering/gpu/threads/Window.h"
 #include "lowering/scalar/Scalars.h"
@@ -30,9 +31,7 @@ int64_t ThreadEmitter::pieceWidth(AccessOp access, const Layout &layout) {
   if (width == 1)
     return 1;
   requireRows(access.getView(), width);
-  int unit = unitAxis(access.getView());
-  if (ShapedType::isDynamic(access.getView().getType().getShape()[unit]))
-    requireMultiple(access.getView(), unit, width);
+  requireWholeRows(access.getView(), width);
   for (auto [end, perElement] : wide.ends) {
     auto dim = end.getDefiningOp<DimOp>();
     requireMultiple(dim ? dim.getView() : end, dim ? static_cast<int>(dim.getAxis()) : -1,
@@ -97,7 +96,7 @@ void ThreadEmitter::storeNibbles(StoreOp op, Window &window) {
       Value byte = kept | Expr(b, sources[index]).toUnsigned(32) << half * 4;
       machine.store(at.pointer, byte, 1, active);
     }
-    machine.barrier();
+    barrier();
   });
 }
 
@@ -144,6 +143,9 @@ void ThreadEmitter::copyByChunk(lower::CopyInOp op) {
   SharedLayout shared(op.getBuffer().getType());
   int64_t width = SharedLayout::chunkBytes / shared.elementBytes;
   requireRows(op.getView(), width);
+  // Memory checkers take a chunk for a whole one, however much of it is only zeroed.
+  if (!argumentAttribute(op.getView(), attr::scratch))
+    requireWholeRows(op.getView(), width);
   auto gathered = llvm::find_if(op.getIndices(), isTile);
   Layout layout = gathered != op.getIndices().end() ? layoutOf(*gathered) : chunkLayout(kernel, op);
   Window window(*this, op, layout, true);

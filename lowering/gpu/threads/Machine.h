@@ -78,7 +78,7 @@ public:
   virtual ~BulkEngine() = default;
   virtual void markTensorMap(mlir::LLVM::LLVMFuncOp function, unsigned argument) = 0;
   virtual void prefetchMap(mlir::Value map) = 0;
-  virtual void initSignal(mlir::Value signal, mlir::Value active) = 0;
+  virtual void initSignal(mlir::Value signal, int64_t arrivals, mlir::Value active) = 0;
   virtual void publishSignals() = 0;
   virtual void expectBytes(mlir::Value signal, int64_t bytes, mlir::Value active) = 0;
   virtual void waitSignal(mlir::Value signal, mlir::Value parity) = 0;
@@ -89,12 +89,28 @@ public:
   virtual void fenceShared() = 0;
 };
 
+/// `Target::bulkCopies` too: what it takes for warps to do different work.
+class WarpRoles {
+public:
+  virtual ~WarpRoles() = default;
+  /// The first lane's value, in a form known to be the same throughout the warp.
+  virtual mlir::Value firstLane(mlir::Value word) = 0;
+  /// True in one lane of the warp, always the same.
+  virtual mlir::Value electLane() = 0;
+  /// A barrier for the block's first `threads`.
+  virtual void barrierAmong(int64_t threads) = 0;
+  /// Arrives once for the whole warp, after the accesses of all its lanes.
+  virtual void arriveForWarp(mlir::Value signal, mlir::Value active) = 0;
+  virtual void launchWithRegisters(mlir::LLVM::LLVMFuncOp function, int64_t count) = 0;
+  virtual void setRegisters(int64_t count, bool isIncrease) = 0;
+  virtual mlir::Value blockCount() = 0;
+};
+
 /// `Target::asyncMmaWarps`.
 class AsyncMmaUnit {
 public:
   virtual ~AsyncMmaUnit() = default;
-  /// The first lane's value, in a form known to be the same throughout the warp.
-  virtual mlir::Value firstLane(mlir::Value word) = 0;
+
   /// Returns `registers`, ordered before the dots that follow.
   virtual Values beginAsyncMma(mlir::ValueRange registers) = 0;
   /// The left operand is `lhsWords`, or `lhs` if there are none.
@@ -121,6 +137,7 @@ public:
   TransposingLoader *transposer = nullptr;
   ChunkCopier *chunks = nullptr;
   BulkEngine *bulk = nullptr;
+  WarpRoles *roles = nullptr;
   AsyncMmaUnit *async = nullptr;
   LaunchOverlap *launches = nullptr;
 

@@ -2,7 +2,8 @@
 //
 // A bulk ring has one signal per slot. The leader announces the slot's bytes,
 // the engine counts them off, and every thread waits for that phase to end. The
-// phase's parity flips each time the ring comes round.
+// phase's parity flips each time the ring comes round. With a producer a slot has
+// a second signal, on which each consumer warp arrives to release it.
 //
 //===----------------------------------------------------------------------===//
 
@@ -23,17 +24,22 @@ void ThreadEmitter::initialiseRings() {
     LLVM::StoreOp::create(b, i32(0), pointer);
     return pointer;
   };
+  auto cursor = [&] { return Cursor{variable(), variable()}; };
   bool hasSignals = false;
+  Value isFirst = Expr(b, machine.threadId()).equals(0);
   for (lower::RingOp ring : collect<lower::RingOp>(kernel.function)) {
-    rings[ring] = {variable(), variable(), variable()};
+    rings[ring] = {cursor(), cursor(), cursor()};
     if (!ring.getBulk())
       continue;
     hasSignals = true;
-    for (int slot : llvm::seq(ring.getDepth()))
-      machine.bulk->initSignal(signalOf(ring, i32(slot)), isLeader);
+    for (int slot : llvm::seq(ring.getDepth())) {
+      machine.bulk->initSignal(signalOf(ring, i32(slot)), 1, isFirst);
+      if (kernel.isProduced(ring))
+        machine.bulk->initSignal(releaseSignalOf(ring, i32(slot)), 1 << kernel.warpBits(), isFirst);
+    }
   }
   if (!maps.empty())
-    when(isLeader, [&] {
+    asLeader({}, [&] {
       for (Value map : maps)
         machine.bulk->prefetchMap(map);
     });
@@ -43,35 +49,47 @@ void ThreadEmitter::initialiseRings() {
   }
 }
 
+std::pair<Expr, Expr> ThreadEmitter::step(lower::RingOp ring, Cursor cursor, Expr active) {
+  Expr slot(b, LLVM::LoadOp::create(b, b.getI32Type(), cursor.slot));
+  Expr parity(b, LLVM::LoadOp::create(b, b.getI32Type(), cursor.parity));
+  Expr wraps = slot >= ring.getDepth() - 1;
+  LLVM::StoreOp::create(b, slot.unless(active, (slot + 1).unless(wraps, 0)), cursor.slot);
+  LLVM::StoreOp::create(b, parity ^ (wraps & active).toUnsigned(32), cursor.parity);
+  return {slot, parity};
+}
+
 void ThreadEmitter::emit(lower::AcquireOp op) {
   auto ring = op.getRing().getDefiningOp<lower::RingOp>();
-  Expr slot(b, LLVM::LoadOp::create(b, b.getI32Type(), rings[ring].head));
   Expr active = scalar(op.getActive());
-  Expr next = (slot + 1).unless(slot >= ring.getDepth() - 1, 0);
-  LLVM::StoreOp::create(b, slot.unless(active, next), rings[ring].head);
+  auto [slot, parity] = step(ring, rings[ring].filled, active);
   values[op] = {slot};
   if (!ring.getBulk())
     return;
   int64_t bytes = 0;
-  for (Value buffer : ring.getBuffers())
-    bytes +=
-        bufferType(buffer).getTile().getNumElements() * bitsOf(bufferType(buffer).getTile()) / 8;
-  machine.bulk->expectBytes(signalOf(ring, slot), bytes, active & isLeader);
+  for (Value buffer : ring.getBuffers()) {
+    RankedTensorType tile = bufferType(buffer).getTile();
+    bytes += tile.getNumElements() * bitsOf(tile) / 8;
+  }
+  // On the first turn, the phase before the signal's first counts as over.
+  if (producerSlice)
+    when(active, [&] { machine.bulk->waitSignal(releaseSignalOf(ring, slot), parity ^ 1); });
+  Value isLeader = producerSlice ? Value() : Expr(b, thread).equals(0);
+  machine.bulk->expectBytes(signalOf(ring, slot), bytes, both(active, isLeader));
 }
 
 void ThreadEmitter::emit(lower::WaitOp op) {
   auto ring = op.getRing().getDefiningOp<lower::RingOp>();
-  RingState state = rings[ring];
-  Expr slot(b, LLVM::LoadOp::create(b, b.getI32Type(), state.tail));
-  Expr wraps = slot >= ring.getDepth() - 1;
-  LLVM::StoreOp::create(b, (slot + 1).unless(wraps, 0), state.tail);
+  auto [slot, parity] = step(ring, rings[ring].awaited, boolean(true));
   values[op] = {slot};
-  if (!ring.getBulk()) {
-    if (kernel.target.chunkCopies)
-      machine.chunks->waitChunks(static_cast<int64_t>(op.getPending()));
-    return;
-  }
-  Expr parity(b, LLVM::LoadOp::create(b, b.getI32Type(), state.parity));
-  LLVM::StoreOp::create(b, parity ^ wraps.toUnsigned(32), state.parity);
-  machine.bulk->waitSignal(signalOf(ring, slot), parity);
+  if (ring.getBulk())
+    machine.bulk->waitSignal(signalOf(ring, slot), parity);
+  else if (kernel.target.chunkCopies)
+    machine.chunks->waitChunks(static_cast<int64_t>(op.getPending()));
+}
+
+void ThreadEmitter::emit(lower::ReleaseOp op) {
+  auto ring = op.getRing().getDefiningOp<lower::RingOp>();
+  Expr active = scalar(op.getActive());
+  machine.roles->arriveForWarp(
+      releaseSignalOf(ring, step(ring, rings[ring].released, active).first), active);
 }

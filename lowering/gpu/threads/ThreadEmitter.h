@@ -21,6 +21,8 @@
 
 namespace tile {
 
+class ProducerSlice;
+
 class ThreadEmitter {
 public:
   ThreadEmitter(Kernel &kernel, mlir::ImplicitLocOpBuilder &builder, Machine &machine)
@@ -36,9 +38,13 @@ private:
     Values sizes, strides;
   };
 
-  /// Where a ring will next fill and next wait, in variables of the thread.
+  /// Variables of the thread: a ring's next slot, and the parity of the turns that it has made.
+  struct Cursor {
+    mlir::Value slot, parity;
+  };
+
   struct RingState {
-    mlir::Value head, tail, parity;
+    Cursor filled, awaited, released;
   };
 
   /// The part of an access that is inside its extents and its view, and this thread's share of it.
@@ -48,10 +54,24 @@ private:
   void collectTensorMaps();
   mlir::LLVM::LLVMFuncOp createFunction();
   void bindParameters(mlir::LLVM::LLVMFuncOp function);
-  void bindGridPosition(Expr trip, mlir::ValueRange extents);
+  Values gridPosition(Expr trip);
+  void emit(lower::TripsOp op);
   unsigned launchArgument(mlir::Value argument) const;
   void requireRows(mlir::Value view, int64_t elements);
+  void requireWholeRows(mlir::Value view, int64_t elements);
   void requireMultiple(mlir::Value argument, int axis, int64_t factor);
+
+  // Roles.cpp
+  bool isProducersWork(mlir::Operation *op) const;
+  /// Whether the role that is being emitted runs `op`.
+  bool isEmitted(mlir::Operation *op) const;
+  /// Those `values` that the role needs, judged by the results that they stand for.
+  Values emitted(mlir::ValueRange values, mlir::ValueRange results) const;
+  void emitRoles();
+  void asLeaderOf(int64_t firstThread, mlir::Value condition, llvm::function_ref<void()> body);
+  /// Runs `body` in the one thread of the role that drives the bulk engine.
+  void asLeader(mlir::Value condition, llvm::function_ref<void()> body);
+  void barrier();
 
   // ControlFlow.cpp
   void emitBlock(mlir::Block &block);
@@ -128,6 +148,12 @@ private:
   // Rings.cpp
   void initialiseRings();
   mlir::Value signalOf(lower::RingOp ring, mlir::Value slot);
+  mlir::Value releaseSignalOf(lower::RingOp ring, Expr slot) {
+    return signalOf(ring, slot + ring.getDepth());
+  }
+  /// Returns the slot and parity, and moves on if `active`.
+  std::pair<Expr, Expr> step(lower::RingOp ring, Cursor cursor, Expr active);
+  void emit(lower::ReleaseOp op);
   void emit(lower::AcquireOp op);
   void emit(lower::WaitOp op);
 
@@ -160,7 +186,10 @@ private:
   mlir::Value thread;
   /// The number of the warp's first thread, known to be the same throughout the warp.
   mlir::Value warpStart;
-  mlir::Value isLeader;
+  mlir::Value firstTrip;
+  Values gridExtents;
+  /// Set while the producer's code is emitted.
+  const ProducerSlice *producerSlice = nullptr;
   /// Half of the table that decodes 4-bit floats.
   mlir::Value smallCodes;
   /// A tile's registers, in the order of `Registers`; one value for a scalar.

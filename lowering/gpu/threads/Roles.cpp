@@ -1,0 +1,73 @@
+//===- Roles.cpp - The producer warp, the consumers and their leader ------===//
+//
+// With a producer the body is emitted twice. One thread of the extra warp runs
+// the slice that fills the rings, and the block's own warps run all the rest.
+//
+//===----------------------------------------------------------------------===//
+
+#include "lowering/gpu/schedule/ProducerSlice.h"
+#include "lowering/gpu/threads/ThreadEmitter.h"
+
+using namespace mlir;
+using namespace tile;
+
+bool ThreadEmitter::isProducersWork(Operation *op) const {
+  if (!isa<lower::AcquireOp, lower::CopyInOp, lower::CommitOp>(op))
+    return false;
+  Value ring = isa<lower::CopyInOp>(op) ? cast<lower::CopyInOp>(op).getRing() : op->getOperand(0);
+  return kernel.isProduced(ring.getDefiningOp<lower::RingOp>());
+}
+
+bool ThreadEmitter::isEmitted(Operation *op) const {
+  return producerSlice ? producerSlice->contains(op) : !isProducersWork(op);
+}
+
+Values ThreadEmitter::emitted(ValueRange values, ValueRange results) const {
+  Values kept;
+  for (auto [value, result] : llvm::zip_equal(values, results))
+    if (!producerSlice || producerSlice->contains(result))
+      kept.push_back(value);
+  return kept;
+}
+
+void ThreadEmitter::emitRoles() {
+  Block &body = kernel.function.front();
+  if (!kernel.hasProducer())
+    return emitBlock(body);
+
+  SmallVector<Operation *> work = collect<Operation *>(kernel.function);
+  llvm::erase_if(work, [&](Operation *op) { return !isProducersWork(op); });
+  ProducerSlice slice(work);
+  ProducerShare share = kernel.producerShare();
+  auto roles = scf::IfOp::create(b, Expr(b, warpStart) >= kernel.threads(), true);
+  OpBuilder::InsertionGuard guard(b);
+
+  b.setInsertionPointToStart(roles.thenBlock());
+  if (share.launchRegisters)
+    machine.roles->setRegisters(share.producerRegisters, false);
+  producerSlice = &slice;
+  asLeaderOf(kernel.threads(), {}, [&] { emitBlock(body); });
+  producerSlice = nullptr;
+
+  b.setInsertionPointToStart(roles.elseBlock());
+  if (share.launchRegisters)
+    machine.roles->setRegisters(share.consumerRegisters, true);
+  emitBlock(body);
+}
+
+void ThreadEmitter::asLeaderOf(int64_t firstThread, Value condition, function_ref<void()> body) {
+  when(both(Expr(b, warpStart).equals(firstThread), condition),
+       [&] { when(machine.roles->electLane(), body); });
+}
+
+void ThreadEmitter::asLeader(Value condition, function_ref<void()> body) {
+  if (producerSlice)
+    return when(condition, body);
+  asLeaderOf(0, condition, body);
+}
+
+void ThreadEmitter::barrier() {
+  if (kernel.hasProducer())
+    return machine.roles->barrierAmong(kernel.threads());
+  machine.barrier();
+}
