@@ -1,6 +1,8 @@
 # RUN: %execute %s
 """Producer warps and persistent blocks, which are hints and must change no result."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from harness.cases import case
@@ -31,7 +33,7 @@ def segmented(hints, stages):
         bounds = np.array([0, 0, 5, 9, 170, 202, 203], np.int32)
         x, w = integers("f16", 210, 64, low=-1, high=1), integers("f16", 64, 64, low=-1, high=1)
         x[203:] = np.nan
-        parts = [x[a:b].astype(np.float64) for a, b in zip(bounds, bounds[1:], strict=False)]
+        parts = [x[a:b].astype(np.float64) for a, b in pairwise(bounds)]
         results = np.stack([rows.T @ rows @ w * (s != 2) for s, rows in enumerate(parts)])
         run(x, w, bounds, exact(results[np.arange(400 if run.fast else 19) % 6]))
 

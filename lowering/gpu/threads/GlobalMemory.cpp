@@ -24,62 +24,99 @@ static void forEachPieceOf(const Registers &registers, int inner, int64_t width,
   }
 }
 
-/// Also makes the version require what that width relies on.
-int64_t ThreadEmitter::pieceWidth(AccessOp access, const Layout &layout) {
+/// A branch to single elements costs code and registers, which kernels with dots cannot spare.
+static bool affordsNarrowBranch(const Kernel &kernel, AccessOp access, const Layout &layout) {
+  constexpr int64_t mostElements = 64;
+  RankedTensorType tile = accessedTile(access);
+  if (bitsOf(tile) < 8 || countRegisters(layout, tile.getShape()) > mostElements)
+    return false;
+  auto findDot = [](Operation *op) {
+    return isa<DotOp, lower::AsyncDotOp, lower::CodeDotOp>(op) ? WalkResult::interrupt()
+                                                               : WalkResult::advance();
+  };
+  return access.getView().getType().getRank() == 1 ||
+         !kernel.function->walk(findDot).wasInterrupted();
+}
+
+/// Calls `move` with the width of the pieces, and makes the version require what that relies on.
+/// Where a row may end inside a piece, such tiles may get a branch of their own instead.
+void ThreadEmitter::moveInPieces(AccessOp access, const Layout &layout,
+                                 function_ref<void(Window &, int64_t)> move) {
   WideAccess wide(kernel, access);
+  Value view = access.getView();
   int64_t width = wide.inner < 0 ? 1 : layout.run(wide.inner, wide.whole);
+  Window window(*this, access, layout, width > 1);
   if (width == 1)
-    return 1;
-  requireRows(access.getView(), width);
-  requireWholeRows(access.getView(), width);
-  for (auto [end, perElement] : wide.ends) {
-    auto dim = end.getDefiningOp<DimOp>();
-    requireMultiple(dim ? dim.getView() : end, dim ? static_cast<int>(dim.getAxis()) : -1,
-                    width * perElement);
+    return move(window, 1);
+  requireRows(view, width);
+
+  bool mayEndInPiece = !wide.ends.empty() ||
+                       ShapedType::isDynamic(access.getView().getType().getShape()[unitAxis(view)]);
+  if (!mayEndInPiece || !affordsNarrowBranch(kernel, access, layout)) {
+    requireWholeRows(view, width);
+    for (auto [end, perElement] : wide.ends) {
+      auto dim = end.getDefiningOp<DimOp>();
+      requireMultiple(dim ? dim.getView() : end, dim ? static_cast<int>(dim.getAxis()) : -1,
+                      width * perElement);
+    }
+    return move(window, width);
   }
-  return width;
+
+  ValueRange results = access->getResults();
+  Expr isWhole = (window.validCount(wide.inner) & (width - 1)).equals(0);
+  auto branch = scf::IfOp::create(b, carriedTypes(results), isWhole, true, true);
+  for (auto [block, pieceWidth] : {std::pair(branch.thenBlock(), width), {branch.elseBlock(), 1}}) {
+    b.setInsertionPointToStart(block);
+    // A window remembers its checks, which the other branch cannot use.
+    Window own = window;
+    move(own, pieceWidth);
+    scf::YieldOp::create(b, carry(results));
+  }
+  b.setInsertionPointAfter(branch);
+  receive(results, branch.getResults());
 }
 
 void ThreadEmitter::emit(LoadOp op) {
   Type element = registerType(getElementTypeOrSelf(op));
-  int64_t width = pieceWidth(op, layoutOf(op));
-  int64_t bytes = llvm::divideCeilSigned(width * memoryBits(element), 8);
-  Window window(*this, op, layoutOf(op), width > 1);
   Registers registers = registersOf(op);
-  Values results(registers.size());
   bool isReadOnly = !isWritten(op.getView());
-  auto load = [&](const Coordinates &first, ArrayRef<int64_t> piece) {
-    Window::Element at = window.at(first, piece.front());
-    Values loaded = machine.load(at.pointer, bytes, at.isValid, isReadOnly);
-    if (at.nibble)
-      loaded[0] = Expr(b, loaded[0]) >> Expr(b, at.nibble) * 4;
-    if (element.isInteger(1))
-      loaded[0] = Expr(b, loaded[0]).notEquals(0);
-    else
-      loaded = words.unpack(loaded, element, width);
-    for (auto [index, value] : llvm::zip_equal(piece, loaded))
-      results[index] = value;
-  };
-  forEachPieceOf(registers, WideAccess(kernel, op).inner, width, load);
-  values[op] = results;
+  moveInPieces(op, layoutOf(op), [&](Window &window, int64_t width) {
+    int64_t bytes = llvm::divideCeilSigned(width * memoryBits(element), 8);
+    Values results(registers.size());
+    auto load = [&](const Coordinates &first, ArrayRef<int64_t> piece) {
+      Window::Element at = window.at(first, piece.front());
+      Values loaded = machine.load(at.pointer, bytes, at.isValid, isReadOnly);
+      if (at.nibble)
+        loaded[0] = Expr(b, loaded[0]) >> Expr(b, at.nibble) * 4;
+      if (element.isInteger(1))
+        loaded[0] = Expr(b, loaded[0]).notEquals(0);
+      else
+        loaded = words.unpack(loaded, element, width);
+      for (auto [index, value] : llvm::zip_equal(piece, loaded))
+        results[index] = value;
+    };
+    forEachPieceOf(registers, WideAccess(kernel, op).inner, width, load);
+    values[op] = results;
+  });
 }
 
 void ThreadEmitter::emit(StoreOp op) {
   Layout layout = layoutOf(op.getValue());
-  int64_t width = pieceWidth(op, layout), bits = memoryBits(op.getValue().getType());
-  Window window(*this, op, layout, width > 1);
-  if (width * bits < 8)
-    return storeNibbles(op, window);
-  Value isFirst = isFirstCopy(layout);
+  int64_t bits = memoryBits(op.getValue().getType());
   Values sources = values[op.getValue()];
-  auto store = [&](const Coordinates &first, ArrayRef<int64_t> piece) {
-    Window::Element at = window.at(first, piece.front());
-    Values elements = llvm::map_to_vector(piece, [&](int64_t index) { return sources[index]; });
-    if (elements[0].getType().isInteger(1))
-      elements[0] = Expr(b, elements[0]).toUnsigned(8);
-    machine.store(at.pointer, words.pack(elements), width * bits / 8, both(at.isValid, isFirst));
-  };
-  forEachPieceOf(registersOf(op.getValue()), WideAccess(kernel, op).inner, width, store);
+  moveInPieces(op, layout, [&](Window &window, int64_t width) {
+    if (width * bits < 8)
+      return storeNibbles(op, window);
+    Value isFirst = isFirstCopy(layout);
+    auto store = [&](const Coordinates &first, ArrayRef<int64_t> piece) {
+      Window::Element at = window.at(first, piece.front());
+      Values elements = llvm::map_to_vector(piece, [&](int64_t index) { return sources[index]; });
+      if (elements[0].getType().isInteger(1))
+        elements[0] = Expr(b, elements[0]).toUnsigned(8);
+      machine.store(at.pointer, words.pack(elements), width * bits / 8, both(at.isValid, isFirst));
+    };
+    forEachPieceOf(registersOf(op.getValue()), WideAccess(kernel, op).inner, width, store);
+  });
 }
 
 /// Two threads may share a byte, so the low halves are stored first and then the high ones.

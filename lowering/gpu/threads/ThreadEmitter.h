@@ -125,7 +125,8 @@ private:
   void emit(CumSumOp op);
 
   // GlobalMemory.cpp
-  int64_t pieceWidth(AccessOp access, const Layout &layout);
+  void moveInPieces(AccessOp access, const Layout &layout,
+                    llvm::function_ref<void(Window &, int64_t)> move);
   void emit(LoadOp op);
   void emit(StoreOp op);
   void storeNibbles(StoreOp op, Window &window);

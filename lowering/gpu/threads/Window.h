@@ -24,6 +24,7 @@ struct ThreadEmitter::Window {
 
   /// The element that is `offset` from the thread's position. `index` is its register, for gathers.
   Element at(llvm::ArrayRef<int64_t> offset, int64_t index);
+  Expr validCount(int axis) const { return axes[axis].span; }
   /// How many valid elements lie along `axis` from a valid one at `offset`, itself included.
   Expr validFrom(int axis, int64_t offset) const {
     return axes[axis].span - axes[axis].own - offset;
