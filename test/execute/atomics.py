@@ -28,11 +28,11 @@ def combining(types):
     )
     def check(run):
         arguments = []
-        # The GPU has no 16-bit atomic, so memcheck needs an allocation of whole 32-bit words.
-        columns = 54 if run.sanitized and "f16" in types else 55
+        if "f16" in types:
+            run.allocation_unit = 4  # the GPU's 16-bit atomics work on whole 32-bit words
         for type in types:
             # Negative values wrap in the unsigned types, and so test the comparison's sign.
-            x, y = (convert(integers("i64", r, columns, low=-9, high=9), type) for r in (7, 3))
+            x, y = (convert(integers("i64", rows, 55, low=-9, high=9), type) for rows in (7, 3))
             expected = [
                 operation.reduce(np.concatenate([x, start[None]]), dtype=x.dtype)
                 for operation, start in zip([np.add, np.maximum, np.minimum], y, strict=True)

@@ -15,8 +15,9 @@ from .memory import GUARD, INPUT_POISON, OUTPUT_POISON, LaidOut, Storage, aligne
 class Run:
     def __init__(self, case, backend, sanitized):
         self._function, self._parameters = backend.function(case), case.parameters()
-        self._memory, self.sanitized = backend.memory, sanitized
+        self._memory, self._sanitized = backend.memory, sanitized
         self.fast = not (backend.simulated or sanitized)  # whether large inputs are affordable
+        self.allocation_unit = 1  # bytes
         self.calls = 0
 
     def __call__(self, *arguments, layouts=("padded", "skewed")):
@@ -73,7 +74,8 @@ class Run:
 
     def _upload_part(self, data, used):
         # A sanitizer sees an overrun only if the allocation ends where the tensor does.
-        return self._memory.upload(data[: max(used, 1)] if self.sanitized else data)
+        used += -used % self.allocation_unit
+        return self._memory.upload(data[: max(used, 1)] if self._sanitized else data)
 
     def _upload(self, storage):
         address = self._upload_part(storage.bytes, storage.end_byte) + storage.first_byte
