@@ -40,11 +40,34 @@ def attend(q, cache, query_offsets, cache_offsets):
     return gated(out, 6e-3, 2, 1e-1)
 
 
-def check(run, lengths, spread, prepare_q=wide):
-    q, kv, kv_scale = make_inputs(len(lengths), sum(lengths), spread)
+def fp8_cache(kv, kv_scale):
+    """The values of a cache, and the arguments that hold them."""
+    return wide(kv) * kv_scale, [kv, kv_scale]
+
+
+def bf16_cache(kv, _):
+    """Its last row is far outside the range of f16."""
+    values = normal("f32", *kv.shape)
+    values[-1] *= 1e6
+    values = convert(values, "bf16")
+    return wide(values), [values]
+
+
+def mxfp4_cache(kv, _):
+    """Neighbouring blocks have different scales."""
+    blocks = normal("f64", len(kv), KEY_DIM // 32, 32)
+    blocks *= 2.0 ** rng.integers(-2, 2, (*blocks.shape[:2], 1))
+    scales = convert(abs(blocks).max(-1, keepdims=True) / 6, "f8e8m0")
+    codes = convert(blocks / wide(scales), "f4e2m1")
+    return (wide(codes) * wide(scales)).reshape(kv.shape), [codes.reshape(kv.shape), scales[..., 0]]
+
+
+def check(run, lengths, spread, prepare_q=wide, make_cache=fp8_cache):
+    q, *stored = make_inputs(len(lengths), sum(lengths), spread)
+    values, cache = make_cache(*stored)
     kv_indptr = offsets(lengths)
-    expected = attend(prepare_q(q), wide(kv) * kv_scale, range(len(q) + 1), kv_indptr)
-    run(q, kv, kv_scale, kv_indptr, expected, layouts=["dense"])
+    expected = attend(prepare_q(q), values, range(len(q) + 1), kv_indptr)
+    run(q, *cache, kv_indptr, expected, layouts=["dense"])
 
 
 def check_paged(run, queries, lengths, spread):
@@ -78,6 +101,16 @@ def quantised_queries(run):
     check(run, [65, 0, 1, 200], PEAKED, through_fp8)
 
 
+@kernel_case("mla_decode_bf16")
+def in_bf16(run):
+    check(run, [65, 0, 1, 200], PEAKED, make_cache=bf16_cache)
+
+
+@kernel_case("mla_decode_mxfp4")
+def in_mxfp4(run):
+    check(run, [65, 0, 1, 200], FLAT, make_cache=mxfp4_cache)
+
+
 RAGGED = [*(37 * i * i % 401 for i in range(150)), 3001]
 
 
@@ -98,3 +131,15 @@ def larger_paged(run):
 def larger_quantised_queries(run):
     check(run, [1024] * 4, FLAT, through_fp8)
     check(run, RAGGED, PEAKED, through_fp8)
+
+
+@kernel_case("mla_decode_bf16", large=True)
+def larger_in_bf16(run):
+    check(run, [1024] * 4, FLAT, make_cache=bf16_cache)
+    check(run, RAGGED, PEAKED, make_cache=bf16_cache)
+
+
+@kernel_case("mla_decode_mxfp4", large=True)
+def larger_in_mxfp4(run):
+    check(run, [1024] * 4, FLAT, make_cache=mxfp4_cache)
+    check(run, RAGGED, PEAKED, make_cache=mxfp4_cache)
