@@ -8,6 +8,8 @@ import tempfile
 
 import tile_abi
 
+from .cases import ROOT
+
 
 class Failure(Exception):
     """A case has failed, for the reason given."""
@@ -96,18 +98,18 @@ class InProcess:
         self.target, self.memory = target, HostMemory()
         self.simulated = target != "cpu"
         self._sources = build / "test/execute/sources" / target
-        self._name = self._program = None
+        self._path = self._program = None
         self._jit = ctypes.CDLL(str(build / "lib/libtile-jit.so"))
         self._jit.tile_jit_compile.restype = self._jit.tile_jit_lookup.restype = ctypes.c_void_p
         self._jit.tile_jit_diagnostics.restype = ctypes.c_char_p
 
     def function(self, case):
         # Only the last program is kept, since each holds the stacks of its simulated threads.
-        if case.program != self._name:
-            compiled = self._compile(case.path(self._sources))
+        if (path := case.path(self._sources)) != self._path:
+            compiled = self._compile(path)
             if self._program:
                 self._jit.tile_jit_destroy(self._program)
-            self._name, self._program = case.program, compiled
+            self._path, self._program = path, compiled
         program = self._program
         prototype = ctypes.CFUNCTYPE(ctypes.c_int32)
         return tile_abi.Function(
@@ -115,7 +117,8 @@ class InProcess:
         )
 
     def _compile(self, path):
-        words = [str(path), "--target", self.target, *["--simulate"] * self.simulated]
+        words = [str(path), "-I", str(ROOT / "kernels"), "--target", self.target]
+        words += ["--simulate"] * self.simulated
         argv = (ctypes.c_char_p * len(words))(*map(str.encode, words))
         if program := self._jit.tile_jit_compile(len(words), argv):
             return ctypes.c_void_p(program)

@@ -19,6 +19,7 @@ class Case:
     entry: str
     check: Callable
     large: bool = False  # too slow for the simulator and the sanitizers
+    variant: str | None = None  # how the one @variant that the case calls begins
 
     @property
     def program(self):
@@ -27,13 +28,31 @@ class Case:
 
     def path(self, folder):
         """The source as a file, which goes in `folder` unless it is one already."""
-        if isinstance(self.source, Path):
+        if isinstance(self.source, Path) and not self.variant:
             return self.source
-        path = folder / f"{self.name}.tile"
-        if not path.exists() or path.read_text() != self.source:
+        text = self._one_variant() if self.variant else self.source
+        label = re.sub(r"\W+", "_", f"{self.entry}.{self.variant}") if self.variant else self.name
+        path = folder / f"{label}.tile"
+        if not path.exists() or path.read_text() != text:
             folder.mkdir(parents=True, exist_ok=True)
-            path.write_text(self.source)
+            path.write_text(text)
         return path
+
+    def _one_variant(self):
+        """The file with its other variants and exports commented out, which compiles sooner."""
+        text = self.source.read_text()
+        lines = text.splitlines(keepends=True)
+        wanted = ("@export", f"@variant({self.variant}")
+        for function in ast.parse(text).body:
+            unwanted = getattr(function, "decorator_list", [])
+            if unwanted and function.name == self.entry:
+                unwanted = [d for d in unwanted if not lines[d.lineno - 1].startswith(wanted)]
+            elif unwanted:
+                unwanted = [*unwanted, function]
+            for node in unwanted:
+                for line in range(node.lineno - 1, node.end_lineno):
+                    lines[line] = f"# {lines[line]}"
+        return "".join(lines)
 
     def parameters(self):
         """The entry's parameter names, and the element type of each."""
@@ -57,12 +76,14 @@ def case(source, *, name=None):
     return lambda check: _declared.append(Case(name or check.__name__, source, entry, check))
 
 
-def kernel_case(entry, *, name=None, large=False):
+def kernel_case(entry, *, name=None, **options):
     """Declares `check(run)` as a case for the function `entry` of kernels/."""
     files = sorted((ROOT / "kernels").glob("*.tile"))
     holders = [file for file in files if f"def {entry}(" in file.read_text()]
     source = holders[0] if holders else ROOT / "kernels" / f"{entry}.tile"
-    return lambda check: _declared.append(Case(name or check.__name__, source, entry, check, large))
+    return lambda check: _declared.append(
+        Case(name or check.__name__, source, entry, check, **options)
+    )
 
 
 def all_families():

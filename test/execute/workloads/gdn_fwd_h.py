@@ -1,10 +1,10 @@
 # RUN: %execute %s
-"""kernels/gdn_fwd_h.tile, with the yardstick's inputs and gate."""
+"""Gated DeltaNet in kernels/, with the yardstick's inputs and gate."""
 
 import numpy as np
 
 from harness.cases import kernel_case
-from harness.data import normal, wide
+from harness.data import convert, normal, wide
 from harness.expect import gated
 
 CHUNK = 64
@@ -18,7 +18,8 @@ def make_inputs(batch, steps, heads, key_dim, value_dim, log_decay, write_logit)
         return normal("f64", batch, chunks, heads, CHUNK, width)
 
     def by_step(array):
-        return np.float32(array.swapaxes(2, 3).reshape(batch, chunks * CHUNK, heads, -1)[:, :steps])
+        shape = (batch, chunks * CHUNK, heads, array.shape[-1])
+        return np.float32(array.swapaxes(2, 3).reshape(shape)[:, :steps])
 
     k = draw(key_dim)
     k /= np.linalg.norm(k, axis=-1, keepdims=True)
@@ -29,23 +30,76 @@ def make_inputs(batch, steps, heads, key_dim, value_dim, log_decay, write_logit)
     return by_step(k), by_step(w), by_step(u), by_step(g)[..., 0]
 
 
-def reference(k, w, u, g):
+def reference(k, w, u, g, initial=0.0):
+    """The state before each chunk, the corrected values, and the final state."""
     k, w, u, g = (wide(array).swapaxes(1, 2) for array in (k, w, u, g[..., None]))
-    state = np.zeros((*k.shape[:2], k.shape[-1], u.shape[-1]))
-    states, values = [], []
+    state = np.zeros((*k.shape[:2], k.shape[-1], u.shape[-1])) + initial
+    states, values = [], [u[:, :, :0]]
     for begin in range(0, k.shape[2], CHUNK):
         chunk = np.s_[:, :, begin : begin + CHUNK]
         last = g[chunk][:, :, -1:]
         states.append(state)
         values.append(u[chunk] - w[chunk] @ state)
         state = np.exp(last) * state + k[chunk].mT @ (values[-1] * np.exp(last - g[chunk]))
-    return np.stack(states, axis=1), np.concatenate(values, axis=2).swapaxes(1, 2)
+    entering = np.stack([*states, state], axis=1)[:, :-1]
+    return entering, np.concatenate(values, axis=2).swapaxes(1, 2), state
 
 
 def check(run, shape, flavour):
     inputs = make_inputs(*shape, *flavour)
-    outputs = [gated(expected, 2e-5, 2, 1e-3) for expected in reference(*inputs)]
+    outputs = [gated(expected, 2e-5, 2, 1e-3) for expected in reference(*inputs)[:2]]
     run(*inputs, *outputs, layouts=["dense"])
+
+
+def check_general(run, type, lengths, widths, *, packed, states=True):
+    """Each sequence gets its own inputs and reference, and they are joined afterwards."""
+    initial = normal("f32", len(lengths), *widths) * states
+    sequences = []
+    for length, state in zip(lengths, initial, strict=True):
+        *rounded, g = make_inputs(1, length, *widths, *SHORT_MEMORY)
+        inputs = [*(convert(array, type) for array in rounded), g]
+        sequences.append([*inputs, *reference(*inputs, state)])
+    *by_step, final = zip(*sequences, strict=True)
+    *inputs, h, v_new = (np.concatenate(parts, axis=int(packed)) for parts in by_step)
+    # In bf16 the state and the decayed values are rounded before each dot.
+    gate = (2e-5, 2, 1e-3) if type == "f32" else (6e-3, 2, 5e-2)
+    run(
+        *inputs,
+        np.int32([0, *np.cumsum(lengths)]) if packed else None,
+        initial if states else None,
+        gated(h, *gate, type=type),
+        gated(v_new, *gate, type=type),
+        gated(np.concatenate(final), *gate) if states else None,
+        layouts=["dense"],
+    )
+
+
+@kernel_case("gdn_fwd_h_general", variant="K <= 64, DT=bf16")
+def packed_sequences_in_bf16(run):
+    check_general(run, "bf16", [65, 0, 1, 130], (1, 64, 32), packed=True)
+    check_general(run, "bf16", [70, 70], (1, 37, 21), packed=False)
+    check_general(run, "bf16", [3, 66], (1, 64, 16), packed=True, states=False)
+    check_general(run, "bf16", [0], (1, 64, 16), packed=True)
+
+
+@kernel_case("gdn_fwd_h_general", variant="K <= 64, DT=bf16")
+def states_and_chunks_are_counted(run):
+    *inputs, g = make_inputs(2, 65, 1, 16, 16, *SHORT_MEMORY)
+    inputs = [*(convert(array, "bf16") for array in inputs), g]
+    h, v_new, _ = reference(*inputs)
+    short, h, v_new = (gated(array, 0, 0, 0, type="bf16") for array in (h[:, :1], h, v_new))
+    run.refused(*inputs, None, None, short, v_new, None)
+    run.refused(*inputs, None, normal("f32", 1, 1, 16, 16), h, v_new, None)
+    run.refused(*inputs, np.int32([0, 65]), None, h, v_new, None)
+
+
+@kernel_case("gdn_fwd_h_general", large=True)
+def larger_general(run):
+    for type in ("f32", "bf16"):
+        for widths in ((2, 64, 64), (3, 128, 128), (5, 100, 72)):
+            check_general(run, type, [200, 200], widths, packed=False)
+            check_general(run, type, [515, 0, 64, 1], widths, packed=True)
+        check_general(run, type, [37 * i * i % 101 for i in range(150)], (1, 128, 64), packed=True)
 
 
 @kernel_case("gdn_fwd_h")

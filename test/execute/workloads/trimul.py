@@ -1,10 +1,10 @@
 # RUN: %execute %s
-"""kernels/trimul.tile, with the yardstick's inputs and gate."""
+"""The triangle updates in kernels/, with the yardstick's inputs and gate."""
 
 import numpy as np
 
 from harness.cases import kernel_case
-from harness.data import normal, rng, wide
+from harness.data import convert, normal, rng, wide
 from harness.expect import gated
 
 HIDDEN = 128
@@ -15,8 +15,8 @@ def layer_norm(x, weight, bias):
     return centred / np.sqrt(centred.var(-1, keepdims=True) + 1e-5) * weight + bias
 
 
-def reference(x, mask, weight, bias, left, right, left_gate, right_gate, out_gate, *tail):
-    out_weight, out_bias, out_proj = tail
+def reference(incoming, x, mask, weight, bias, left, right, left_gate, right_gate, *tail):
+    out_gate, out_weight, out_bias, out_proj = tail
     normed = layer_norm(x, weight, bias)
 
     def sigmoid_of(gate):
@@ -25,12 +25,14 @@ def reference(x, mask, weight, bias, left, right, left_gate, right_gate, out_gat
     def edges(proj, gate):
         return np.moveaxis(normed @ proj.T * sigmoid_of(gate) * mask[..., None], -1, 1).copy()
 
-    triangles = edges(left, left_gate) @ edges(right, right_gate).swapaxes(-1, -2)
+    a, b = edges(left, left_gate), edges(right, right_gate)
+    triangles = a.mT @ b if incoming else a @ b.mT
     mixed = layer_norm(np.moveaxis(triangles, 1, -1), out_weight, out_bias)
     return mixed * sigmoid_of(out_gate) @ out_proj.T
 
 
-def check(run, batch, length, dim, *, masked, cauchy=False):
+def check(run, batch, length, dim, *, masked, cauchy=False, type="f32", incoming=None):
+    """`incoming` is None for the function that has no such parameter."""
     pairs = (batch, length, length)
     x = np.float32(2 * rng.standard_cauchy((*pairs, dim))) if cauchy else normal("f32", *pairs, dim)
     mask = np.float32(normal("f32", *pairs) > 0 if masked else np.ones(pairs))
@@ -40,8 +42,13 @@ def check(run, batch, length, dim, *, masked, cauchy=False):
         *(normal("f32", HIDDEN) for _ in range(2)),
         normal("f32", dim, HIDDEN) / dim**0.5,
     ]
-    expected = gated(reference(*map(wide, [x, mask, *weights])), 1.5e-3, 2, 2e-2)
-    run(x, mask if masked else None, *weights, expected, layouts=["dense"])
+    if type != "f32":
+        x, mask, *weights = (convert(array, type) for array in (x, mask, *weights))
+    expected = reference(incoming, *map(wide, [x, mask, *weights]))
+    # Rounding the result to bf16 alone costs 1.7e-3.
+    out = gated(expected, 1.5e-3 if type == "f32" else 3e-3, 2, 2e-2, type=type)
+    direction = [] if incoming is None else [incoming]
+    run(x, mask if masked else None, *weights, *direction, out, layouts=["dense"])
 
 
 @kernel_case("trimul")
@@ -54,6 +61,25 @@ def odd_length(run):
 def every_width(run):
     for batch, length, dim in ((2, 1, 128), (2, 5, 256), (1, 6, 384), (1, 3, 768)):
         check(run, batch, length, dim, masked=dim == 384)
+
+
+@kernel_case("trimul_general", variant="D == 128, DT=bf16")
+def both_directions_in_bf16(run):
+    check(run, 1, 9, 128, masked=True, type="bf16", incoming=True)
+    check(run, 2, 3, 128, masked=False, type="bf16", incoming=False)
+    check(run, 1, 0, 128, masked=False, type="bf16", incoming=True)
+
+
+def every_general_variant(type, dim):
+    @kernel_case("trimul_general", name=f"general_{type}_D{dim}", large=True)
+    def _(run):
+        check(run, 2, 77, dim, masked=True, type=type, incoming=True)
+        check(run, 1, 40, dim, masked=False, type=type, incoming=dim == 128)
+
+
+for type in ("f32", "bf16"):
+    for dim in (128, 256, 384, 768):
+        every_general_variant(type, dim)
 
 
 def larger(batch, length, dim, **options):
