@@ -25,27 +25,30 @@ TYPES = {
 
 
 @cache
-def _load(name: str) -> tile_abi.Function:
-    return tile_abi.Function(ctypes.CDLL(str(OBJECTS / f"{name}.so")).__getitem__, name)
+def _load(library: Path, name: str) -> tile_abi.Function:
+    return tile_abi.Function(ctypes.CDLL(str(library)).__getitem__, name)
 
 
-def _kernel(name: str) -> Callable[..., None]:
-    def launch(*tensors: torch.Tensor) -> None:
-        function = _load(name)
-        device = (tile_abi.CUDA, tensors[0].device.index)
-        arguments = [
-            tile_abi.tensor(t.data_ptr(), device, TYPES[t.dtype], t.shape, t.stride())
-            for t in tensors
-        ]
+def _argument(value: torch.Tensor | bool | float) -> object:
+    if not isinstance(value, torch.Tensor):
+        return ctypes.c_int(value) if isinstance(value, bool) else ctypes.c_float(value)
+    device = (tile_abi.CUDA, value.device.index)
+    type = TYPES[value.dtype]
+    return tile_abi.tensor(value.data_ptr(), device, type, value.shape, value.stride())
+
+
+def kernel(name: str, library: Path | None = None) -> Callable[..., None]:
+    def launch(*values: torch.Tensor | bool | float) -> None:
+        function = _load(library or OBJECTS / f"{name}.so", name)
+        arguments = [_argument(value) for value in values]
         size = function.workspace_bytes(arguments)
-        workspace = torch.empty(size, dtype=torch.uint8, device=tensors[0].device)
+        workspace = torch.empty(size, dtype=torch.uint8, device="cuda")
         function(arguments, workspace.data_ptr(), size, torch.cuda.current_stream().cuda_stream)
 
     return launch
 
 
-trimul = _kernel("trimul")
-gdn_fwd_h = _kernel("gdn_fwd_h")
-mla_decode = _kernel("mla_decode")
-nvfp4_gemv = _kernel("nvfp4_gemv")
-matmul = _kernel("matmul")
+trimul = kernel("trimul")
+gdn_fwd_h = kernel("gdn_fwd_h")
+mla_decode = kernel("mla_decode")
+nvfp4_gemv = kernel("nvfp4_gemv")

@@ -4,8 +4,8 @@
 usage: run [all]
        run tests [OPTION...]      every executed test; options as for test/execute/run.py
        run sanitize [OPTION...]   the small cases under compute-sanitizer; the same options
-       run bench [OPTION...]      the yardstick, with its options; with none, matmul too
-       run matmul                 matmul against torch.matmul
+       run bench [OPTION...]      the yardstick, with its options; with none, `standard` too
+       run standard [KERNEL...]   matmul, attention, rms_norm and softmax against their peers
        run demo                   the C example
 """
 
@@ -69,13 +69,13 @@ def sanitize(options: list[str]) -> bool:
     return all(verdicts)
 
 
-def matmul(options: list[str]) -> bool:
-    return succeeds(*PYTHON, "matmul.py", *options)
+def standard(options: list[str]) -> bool:
+    return succeeds(*PYTHON, "standard.py", *options)
 
 
 def bench(options: list[str]) -> bool:
     passed = succeeds(*PYTHON, "-m", "yardstick", "--impl", "candidate.py", *options)
-    return passed if options else matmul([]) and passed
+    return passed if options else standard([]) and passed
 
 
 def demo(options: list[str]) -> bool:
@@ -83,7 +83,7 @@ def demo(options: list[str]) -> bool:
 
 
 COMMANDS: dict[str, Callable[[list[str]], bool]] = {
-    command.__name__: command for command in (tests, sanitize, bench, matmul, demo)
+    command.__name__: command for command in (tests, sanitize, bench, standard, demo)
 }
 
 
