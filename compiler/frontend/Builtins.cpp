@@ -74,7 +74,7 @@ constexpr auto hostBuiltins = std::to_array<Builtin>({
 
 const Builtin *findBuiltin(StringRef name) {
   for (ArrayRef<Builtin> family : {mathBuiltins(), shapeBuiltins(), reductionBuiltins(),
-                                   dotBuiltins(), ArrayRef<Builtin>(hostBuiltins)})
+                                   dotBuiltins(), debugBuiltins(), ArrayRef<Builtin>(hostBuiltins)})
     for (const Builtin &builtin : family)
       if (builtin.name == name)
         return &builtin;
@@ -105,8 +105,9 @@ FailureOr<Object> callBuiltin(Emitter &e, const Builtin &builtin, Arguments argu
   SmallVector<StringRef> names;
   std::vector<Object> &positional = arguments.positional;
   for (StringRef parameter : parameters) {
-    if (parameter.starts_with("*") && positional.size() >= names.size() &&
-        !(positional.size() == names.size() + 1 && positional.back().is<Tuple>())) {
+    bool isOneTuple = positional.size() == names.size() + 1 && positional.back().is<Tuple>();
+    if (positional.size() >= names.size() &&
+        (parameter.starts_with("...") || (parameter.starts_with("*") && !isOneTuple))) {
       Tuple rest{{positional.begin() + std::ssize(names), positional.end()}};
       positional.resize(names.size());
       positional.emplace_back(std::move(rest));

@@ -15,7 +15,7 @@ struct Arguments {
 struct Builtin {
   llvm::StringLiteral name;
   /// Separated by spaces. `name?` is `None` unless given. `*name` is a tuple of the remaining
-  /// positional arguments, which may also come as one tuple.
+  /// positional arguments, which may also come as one tuple; with `...name` they may not.
   llvm::StringLiteral parameters;
   /// Takes one object per parameter.
   FailureOr<Object> (*call)(Emitter &, llvm::ArrayRef<Object>);
@@ -35,6 +35,7 @@ llvm::ArrayRef<Builtin> mathBuiltins();
 llvm::ArrayRef<Builtin> shapeBuiltins();
 llvm::ArrayRef<Builtin> reductionBuiltins();
 llvm::ArrayRef<Builtin> dotBuiltins();
+llvm::ArrayRef<Builtin> debugBuiltins();
 
 } // namespace tile::frontend
 

@@ -137,8 +137,10 @@ private:
   // Requirements.cpp
   LogicalResult runAssert(const Stmt &stmt);
   FailureOr<bool> requireUnitStride(const Expr &condition, bool selects, llvm::StringRef message);
-  LogicalResult emitRequire(const Expr &condition, const Object &holds, bool selects,
-                            llvm::StringRef message);
+  /// Gives whether the host makes the check. If not, the kernel does, and nothing follows from it.
+  FailureOr<bool> emitRequire(const Expr &condition, const Object &holds, bool selects,
+                              llvm::StringRef message);
+  LogicalResult requireOfTile(const Expr &condition, const Object &tile, llvm::StringRef message);
   LogicalResult learn(const Expr &left, Operator op, const Expr &right);
 
   Session &session;

@@ -1,7 +1,8 @@
 //===- Requirements.cpp - Asserts and the conditions of variants ----------===//
 //
 // Each becomes a `tile.require` on the host. One that every call must pass also
-// teaches the rest of the function a bound, a factor or a unit stride.
+// teaches the rest of the function a bound, a factor or a unit stride. An assert
+// that only a trip can decide becomes a `tile.assert`, and teaches nothing.
 //
 //===----------------------------------------------------------------------===//
 
@@ -46,6 +47,46 @@ Operator mirrored(Operator op) {
   }
 }
 
+/// The text of a failed check, and the integers that it shows.
+struct Complaint {
+  Complaint(const Expr &condition, StringRef message)
+      : text((message.empty() ? "" : asMessage(message) + ": ") + asMessage(condition.source) +
+             " does not hold") {}
+
+  void add(const Twine &before, Value value) {
+    text += (before + "{" + Twine(values.size()) + "}").str();
+    values.push_back(value);
+  }
+
+  void addVariables(Session &session, const Scope &scope, const Expr &condition) {
+    llvm::StringSet<> shown;
+    condition.forEachName([&](const Expr &name) {
+      const Object *variable = scope.find(name.text);
+      const auto *number = variable ? variable->as<Numeric>() : nullptr;
+      if (!number || number->isTile() || !number->type.isInteger() ||
+          values.size() == AssertOp::mostValues || !shown.insert(name.text).second)
+        return;
+      add((shown.size() == 1 ? ", with " : ", ") + name.text + " = ",
+          session.emitter.convert(*number, session.emitter.i64).value);
+      if (StringRef source = session.sizeSources.lookup(number->value); !source.empty())
+        text += " (from '" + source.str() + "')";
+    });
+  }
+
+  void emitInKernel(Emitter &e, Value holds) {
+    ValueRange trip = e.grid.getRegion().getArguments();
+    if (values.size() + trip.size() <= AssertOp::mostValues) {
+      for (auto [axis, position] : llvm::enumerate(trip))
+        add(axis == 0 ? ", in trip (" : ", ", position);
+      text += ")";
+    }
+    e.emit<AssertOp>(holds, text, values);
+  }
+
+  std::string text;
+  SmallVector<Value> values;
+};
+
 } // namespace
 
 std::string asMessage(StringRef text) {
@@ -74,12 +115,17 @@ LogicalResult Evaluator::require(const Expr &condition, bool selects, StringRef 
   if (TRY(requireUnitStride(condition, selects, message)))
     return success();
   unsigned effects = e.effects;
-  Object holds = TRY(evaluateCondition(condition));
+  Object value = TRY(evaluate(condition));
+  if (value.isTile())
+    return requireOfTile(condition, value, message);
+  if (!value.is<Constant, Numeric>())
+    return e.error() << "a condition must be a scalar or a tile, not " << describe(value);
+  Object holds = TRY(truth(e, value));
   // Learning evaluates the operands again.
   bool isRepeatable = e.effects == effects;
-  TRY(emitRequire(condition, holds, selects, message));
-  if (condition.kind != Expr::Kind::Comparison || holds.is<Constant>() || !isRepeatable ||
-      !isUnconditional(e))
+  bool isOnHost = TRY(emitRequire(condition, holds, selects, message));
+  if (!isOnHost || condition.kind != Expr::Kind::Comparison || holds.is<Constant>() ||
+      !isRepeatable || !isUnconditional(e))
     return success();
   for (auto [link, op] : llvm::enumerate(condition.operators)) {
     TRY(learn(condition.operands[link], op, condition.operands[link + 1]));
@@ -120,42 +166,43 @@ FailureOr<bool> Evaluator::requireUnitStride(const Expr &condition, bool selects
   return true;
 }
 
-LogicalResult Evaluator::emitRequire(const Expr &condition, const Object &holds, bool selects,
-                                     StringRef message) {
-  std::string text = asMessage(condition.source) + " does not hold";
-  if (!message.empty())
-    text = asMessage(message) + ": " + text;
+FailureOr<bool> Evaluator::emitRequire(const Expr &condition, const Object &holds, bool selects,
+                                       StringRef message) {
+  Complaint complaint(condition, message);
   auto branch = e.getInsertionBlock()->getParent()->getParentOfType<scf::IfOp>();
+  bool isInKernel = e.grid && branch && e.grid->isAncestor(branch);
   if (const auto *known = holds.as<Constant>()) {
     if (known->isTrue())
-      return success();
-    if (!selects && (e.grid || !branch))
-      return e.error() << text;
+      return true;
+    if (!selects && !isInKernel && (e.grid || !branch))
+      return e.error() << complaint.text;
   }
-
-  SmallVector<Value> operands = {TRY(e.numeric(holds)).value};
-  llvm::StringSet<> shown;
-  condition.forEachName([&](const Expr &name) {
-    const Object *variable = scope.find(name.text);
-    const auto *number = variable ? variable->as<Numeric>() : nullptr;
-    if (!number || number->isTile() || !number->type.isInteger() || !shown.insert(name.text).second)
-      return;
-    text += llvm::formatv("{0} {1} = {{{2}}", shown.size() == 1 ? ", with" : ",", name.text,
-                          shown.size() - 1);
-    if (StringRef source = session.sizeSources.lookup(number->value); !source.empty())
-      text += " (from '" + source.str() + "')";
-    operands.push_back(e.convert(*number, e.i64).value);
-  });
+  Value verdict = TRY(e.numeric(holds)).value;
+  complaint.addVariables(session, scope, condition);
 
   OpBuilder::InsertionGuard guard(e);
   if (e.grid) {
     auto staysInside = [&](Value value) { return failed(Emitter::hoist(value, e.grid)); };
-    if ((branch && e.grid->isAncestor(branch)) || llvm::any_of(operands, staysInside))
-      return e.error() << "an assert is checked before the launch, so it cannot depend on a trip "
-                          "or be under an 'if' in a grid loop";
+    if (isInKernel || staysInside(verdict) || llvm::any_of(complaint.values, staysInside)) {
+      complaint.emitInKernel(e, verdict);
+      return false;
+    }
     e.setInsertionPoint(e.grid);
   }
-  e.emit<RequireOp>(operands[0], text, ValueRange(operands).drop_front(), selects);
+  e.emit<RequireOp>(verdict, complaint.text, complaint.values, selects);
+  return true;
+}
+
+LogicalResult Evaluator::requireOfTile(const Expr &condition, const Object &tile,
+                                       StringRef message) {
+  Object failures =
+      TRY(callBuiltin(e, *findBuiltin("sum"), {{TRY(unary(e, Operator::Not, tile))}, {}}));
+  Complaint complaint(condition, message);
+  complaint.add(" for ", failures.as<Numeric>()->value);
+  complaint.text += " of its elements";
+  complaint.addVariables(session, scope, condition);
+  Object holds = TRY(binary(e, Operator::Equal, failures, Constant::ofLiteral(0)));
+  complaint.emitInKernel(e, holds.as<Numeric>()->value);
   return success();
 }
 

@@ -1,6 +1,6 @@
 find_library(BOOST_CONTEXT_LIBRARY NAMES libboost_context.a boost_context REQUIRED)
 
-tile_library(TileSimulator ${BOOST_CONTEXT_LIBRARY})
+tile_library(TileSimulator TileRuntime ${BOOST_CONTEXT_LIBRARY})
 file(GLOB models CONFIGURE_DEPENDS amd/*.cpp nvidia/*.cpp)
 target_sources(TileSimulator PRIVATE ${models})
 

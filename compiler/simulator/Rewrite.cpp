@@ -9,6 +9,7 @@
 
 #include "compiler/simulator/Rewrite.h"
 
+#include "compiler/simulator/Debugging.h"
 #include "compiler/simulator/LateResults.h"
 #include "compiler/simulator/Memory.h"
 
@@ -303,6 +304,7 @@ static Error rewriteFunction(Function &function, const InstructionSet &instructi
     originals.emplace_back(&instruction);
 
   SiteBuilder builder(function, sites);
+  rewriteDebugCalls(builder, function);
   SmallVector<LateCall> lateCalls;
   for (Value *original : originals) {
     auto *instruction = cast_if_present<Instruction>(original);

@@ -80,7 +80,8 @@ LogicalResult spreadCondition(arith::SelectOp select, PatternRewriter &rewriter)
   return success();
 }
 
-LogicalResult dropMetRequirement(RequireOp require, PatternRewriter &rewriter) {
+template <typename Op>
+LogicalResult dropMetRequirement(Op require, PatternRewriter &rewriter) {
   if (!matchPattern(require.getCondition(), m_One()))
     return failure();
   rewriter.eraseOp(require);
@@ -99,5 +100,6 @@ void TileDialect::getCanonicalizationPatterns(RewritePatternSet &patterns) const
   patterns.add(moveSplat<SliceOp>);
   patterns.add<ComputeSplatOnce>(getContext());
   patterns.add(spreadCondition);
-  patterns.add(dropMetRequirement);
+  patterns.add(dropMetRequirement<RequireOp>);
+  patterns.add(dropMetRequirement<AssertOp>);
 }

@@ -11,5 +11,6 @@ include "dialects/tile/HostOps.td"
 include "dialects/tile/MemoryOps.td"
 include "dialects/tile/ShapeOps.td"
 include "dialects/tile/ComputeOps.td"
+include "dialects/tile/DebugOps.td"
 
 #endif

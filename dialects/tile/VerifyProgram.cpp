@@ -135,6 +135,8 @@ LogicalResult verifyOp(Operation *op) {
   bool isInGrid = op->getParentOfType<GridOp>();
   if (isInGrid && isa<ScratchOp, RequireOp, ProcessorsOp>(op))
     return refuse(op) << "belongs on the host, outside any grid";
+  if (!isInGrid && isa<AssertOp>(op))
+    return refuse(op) << "belongs in a grid; the host has 'tile.require'";
   if (auto require = dyn_cast<RequireOp>(op);
       require && require.getSelects() && !isa<func::FuncOp>(op->getParentOp()))
     return refuse(op) << "can select a variant only at the top level of its function";

@@ -3,9 +3,11 @@
 #include "lowering/cpu/CpuCode.h"
 
 #include "dialects/tile/Tile.h"
+#include "lowering/cpu/Debugging.h"
 #include "lowering/cpu/Passes.h"
 #include "lowering/scalar/ToLLVM.h"
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Pass/Pass.h"
 #include "mlir/Pass/PassManager.h"
@@ -17,7 +19,10 @@ namespace tile {
 
 static LogicalResult convertToLLVM(ModuleOp module) {
   expandForHost(module);
-  return lowerToLLVMDialect(module);
+  if (failed(lowerToLLVMDialect(module)))
+    return failure();
+  cpu::returnAfterFailures(module);
+  return success();
 }
 
 namespace {
@@ -84,7 +89,12 @@ FailureOr<CpuCode> compileCpuKernels(ModuleOp module, llvm::LLVMContext &context
     return failure();
 
   CpuCode code;
+  module.walk([&](PrintOp print) {
+    code.printing.insert(print->getParentOfType<func::FuncOp>().getName());
+  });
   for (auto kernel : lowered->getOps<LLVM::LLVMFuncOp>()) {
+    if (kernel.isExternal())
+      continue;
     code.arenaBytes[kernel.getName()] =
         cast<IntegerAttr>(kernel->removeAttr(cpu::arenaBytesAttr)).getInt();
     kernel.setNoUnwind(true);

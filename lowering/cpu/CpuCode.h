@@ -21,6 +21,7 @@
 
 #include "mlir/IR/BuiltinOps.h"
 #include "llvm/ADT/StringMap.h"
+#include "llvm/ADT/StringSet.h"
 #include "llvm/IR/Module.h"
 
 namespace tile {
@@ -31,7 +32,10 @@ inline constexpr unsigned cpuArenaAlignment = 64;
 struct CpuCode {
   /// By the name in `tile.launch`, which is also the function's.
   llvm::StringMap<uint64_t> arenaBytes;
-  /// Optimised for any x86-64, with external linkage. It calls only memcpy, memmove and memset.
+  /// The kernels that print, whose trips should therefore run one after another.
+  llvm::StringSet<> printing;
+  /// Optimised for any x86-64, with external linkage. It calls only memcpy, memmove, memset and the
+  /// functions of runtime/Debugging.h.
   std::unique_ptr<llvm::Module> module;
 };
 

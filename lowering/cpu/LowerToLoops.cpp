@@ -11,6 +11,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "dialects/tile/Attributes.h"
+#include "lowering/cpu/Debugging.h"
 #include "lowering/cpu/Passes.h"
 #include "lowering/cpu/Values.h"
 #include "lowering/scalar/Scalars.h"
@@ -30,7 +31,8 @@ using Slots = SmallVector<Buffer>;
 
 class KernelLowering {
 public:
-  explicit KernelLowering(ImplicitLocOpBuilder &b) : b(b), values(b) {}
+  KernelLowering(ImplicitLocOpBuilder &b, DebugCalls &debugCalls)
+      : b(b), values(b), debugCalls(debugCalls) {}
 
   LogicalResult lowerKernel(func::FuncOp kernel);
 
@@ -54,6 +56,7 @@ private:
 
   ImplicitLocOpBuilder &b;
   Values values;
+  DebugCalls &debugCalls;
 };
 
 } // namespace
@@ -227,6 +230,7 @@ LogicalResult KernelLowering::lowerOp(Operation *op) {
       .Case([&](ReduceOp reduce) { lowerReduce(values, reduce); })
       .Case([&](CumSumOp sum) { lowerCumSum(values, sum); })
       .Case([&](ConcatOp concat) { lowerConcat(concat); })
+      .Case<PrintOp, AssertOp>([&](auto typed) { debugCalls.lower(values, typed); })
       .Case([&](ReshapeOp reshape) {
         values.bind(reshape, Buffer{values.stored(reshape.getSource()).pointer, reshape.getType()});
       })
@@ -307,11 +311,12 @@ LogicalResult KernelLowering::lowerKernel(func::FuncOp kernel) {
 }
 
 LogicalResult lowerToLoops(ModuleOp module) {
+  DebugCalls debugCalls(module);
   for (Operation &op : llvm::make_early_inc_range(*module.getBody())) {
     auto kernel = dyn_cast<func::FuncOp>(op);
     if (kernel && kernel->hasAttrOfType<IntegerAttr>(attr::kernel)) {
       ImplicitLocOpBuilder b(kernel.getLoc(), kernel);
-      if (failed(KernelLowering(b).lowerKernel(kernel)))
+      if (failed(KernelLowering(b, debugCalls).lowerKernel(kernel)))
         return failure();
     }
     op.erase();

@@ -76,6 +76,7 @@ struct GpuOptions {
   std::string target;
   bool explain = false;  ///< Report each plan, and each fast path not taken, as remarks.
   bool lineInfo = false; ///< Keep source lines in the LLVM module.
+  bool simulate = false; ///< Keep `tile.print` and `tile.assert`, which only the simulator can run.
 };
 
 /// The GPU targets that this compiler knows.

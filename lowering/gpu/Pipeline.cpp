@@ -181,6 +181,8 @@ FailureOr<DeviceCode> lowerKernels(ModuleOp module, const GpuOptions &options,
   if (!target)
     return failure();
   module.getContext()->loadDialect<lower::LowerDialect, LLVM::LLVMDialect>();
+  if (!options.simulate)
+    dropDebugOps(module, *target);
   DeviceCode code;
   for (func::FuncOp function : llvm::to_vector(module.getOps<func::FuncOp>())) {
     if (!function->hasAttr(attr::kernel)) {

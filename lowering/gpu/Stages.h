@@ -36,6 +36,9 @@ mlir::LogicalResult placeBarriers(Kernel &kernel);
 /// After this many retreats a plan has nothing left to give up.
 inline constexpr int64_t lastRetreat = 16;
 
+/// Comes before all the above, unless the code is for the simulator.
+void dropDebugOps(mlir::ModuleOp module, const Target &target);
+
 } // namespace tile
 
 #endif

@@ -12,6 +12,7 @@
 #include "dialects/tile/Attributes.h"
 #include "lowering/host/Passes.h"
 #include "lowering/host/Signatures.h"
+#include "lowering/scalar/Printing.h"
 #include "lowering/scalar/Scalars.h"
 #include "lowering/scalar/ToLLVM.h"
 
@@ -178,6 +179,13 @@ private:
                 {message, buffer, constant(op.getValues().size()), constant(op.getSelects())});
   }
 
+  void lower(PrintOp op) {
+    Value text = LLVM::AddressOfOp::create(b, declarations.text(op.getTextAttr()));
+    Value bits = op.getValue() ? printedWord({b, values.lookup(op.getValue())}) : constant(0);
+    callRuntime("tile_rt_print_on_host", b.getType<LLVM::LLVMVoidType>(),
+                {text, constant(printedKind(op)), bits});
+  }
+
   Value lower(ScratchOp op) {
     ViewType type = op.getType();
     fillBuffer(op.getSizes(), 1);
@@ -259,8 +267,9 @@ private:
           return failure();
       } else if (isa<func::ReturnOp>(op)) {
         func::ReturnOp::create(b, arith::ConstantIntOp::create(b, TILE_OK, 32).getResult());
-      } else if (isa<LaunchOp, RequireOp>(op)) {
-        TypeSwitch<Operation *>(&op).Case<LaunchOp, RequireOp>([&](auto op) { lower(op); });
+      } else if (isa<LaunchOp, RequireOp, PrintOp>(op)) {
+        TypeSwitch<Operation *>(&op).Case<LaunchOp, RequireOp, PrintOp>(
+            [&](auto op) { lower(op); });
       } else if (Value value = lowerValue(&op)) {
         values.map(op.getResult(0), value);
       } else {

@@ -174,6 +174,10 @@ private:
   void emit(lower::AsyncDotOp op);
   void emit(lower::AwaitOp op);
 
+  // Debugging.cpp
+  void emit(PrintOp op);
+  void emit(AssertOp op);
+
   // CodeDots.cpp
   void prepareCodeDots();
   void emit(lower::CodeDotOp op);
