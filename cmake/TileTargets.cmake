@@ -8,7 +8,7 @@ target_include_directories(tile_options SYSTEM INTERFACE
 target_compile_options(tile_options INTERFACE
   -O1 -Wall -fno-exceptions "SHELL:-Xclang -fno-pch-timestamp")
 target_link_options(tile_options INTERFACE -fuse-ld=lld)
-target_link_libraries(tile_options INTERFACE MLIR LLVM)
+target_link_libraries(tile_options INTERFACE tile_llvm)
 
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/Precompiled.cpp CONTENT "")
 add_library(tile_precompiled OBJECT ${PROJECT_BINARY_DIR}/Precompiled.cpp)

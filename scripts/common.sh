@@ -2,9 +2,29 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
-llvm=/usr/lib/llvm-22
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/tilec
-venv=$cache/venv
+
+if [[ -z ${TILE_TOOLCHAIN:-} ]]; then
+  system=$(source /etc/os-release 2>/dev/null && echo "$ID ${VERSION_ID:-}") || true
+  [[ $system == "debian 12" ]] && TILE_TOOLCHAIN=debian || TILE_TOOLCHAIN=conda
+fi
+case $TILE_TOOLCHAIN in
+  debian)
+    llvm=/usr/lib/llvm-22
+    python=/usr/bin/python3
+    venv=$cache/venv
+    ;;
+  conda)
+    llvm=$cache/conda
+    python=$llvm/bin/python3
+    venv=$llvm/venv
+    PATH=$llvm/bin:$PATH
+    ;;
+  *)
+    echo "error: TILE_TOOLCHAIN is '$TILE_TOOLCHAIN', but must be debian or conda" >&2
+    exit 1
+    ;;
+esac
 
 # What ccache needs in order to cache objects that use a precompiled header.
 export CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime

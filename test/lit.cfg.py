@@ -15,8 +15,10 @@ config.excludes = ["Inputs", "harness", "fuzzer", "__pycache__", "lit.cfg.py", "
 config.test_source_root = str(tests)
 config.test_exec_root = f"{config.build_dir}/test"
 
+# conda-forge keeps FileCheck and its kin in libexec.
+llvm_tools = [config.llvm_tools_dir, f"{config.llvm_tools_dir}/../libexec/llvm"]
 config.environment["PATH"] = os.pathsep.join(
-    [f"{config.build_dir}/bin", config.llvm_tools_dir, os.environ["PATH"]]
+    [f"{config.build_dir}/bin", *llvm_tools, os.environ["PATH"]]
 )
 config.substitutions += [
     ("%python", config.python),

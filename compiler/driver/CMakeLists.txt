@@ -1,1 +1,1 @@
-tile_library(TileDriver TileFrontend TileHost TileCpu TileGpu TileEmbeddedRuntime lldELF lldCommon)
+tile_library(TileDriver TileFrontend TileHost TileCpu TileGpu TileEmbeddedRuntime)
