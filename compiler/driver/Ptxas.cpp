@@ -34,7 +34,8 @@ std::string findPtxas(StringRef option) {
   return sys::fs::can_execute(path) ? path : "";
 }
 
-Expected<Assembled> runPtxas(StringRef program, StringRef ptx, StringRef target, bool lineInfo) {
+Expected<Assembled> runPtxas(StringRef program, StringRef ptx, StringRef target, bool lineInfo,
+                             bool isVerbose) {
   if (program.empty())
     return createStringError("a cubin needs ptxas: put it on PATH, set CUDA_HOME or pass --ptxas");
   TemporaryFile input, output, log;
@@ -49,6 +50,8 @@ Expected<Assembled> runPtxas(StringRef program, StringRef ptx, StringRef target,
                                    input.path(), "-o",         output.path()};
   if (lineInfo)
     arguments.push_back("--generate-line-info");
+  if (isVerbose)
+    arguments.push_back("--verbose");
   std::string failure;
   int status = sys::ExecuteAndWait(program, arguments, std::nullopt, {"", log.path(), log.path()},
                                    0, 0, &failure);

@@ -28,8 +28,9 @@ struct Assembled {
   std::vector<std::string> notices; ///< Spills and lost performance, in the assembler's words.
 };
 
+/// With `isVerbose` the notices also give each kernel's registers.
 llvm::Expected<Assembled> runPtxas(llvm::StringRef program, llvm::StringRef ptx,
-                                   llvm::StringRef target, bool lineInfo);
+                                   llvm::StringRef target, bool lineInfo, bool isVerbose = false);
 
 } // namespace tile
 

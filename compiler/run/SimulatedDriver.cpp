@@ -9,7 +9,8 @@
 namespace tile {
 
 static tile_status describeSimulator(tile_rt_frame *frame) {
-  frame->properties = {0, Simulator::processorCount, std::numeric_limits<int64_t>::max()};
+  const auto &driver = *static_cast<const SimulatedDriver *>(frame->image->driver);
+  frame->properties = {0, driver.simulator.processorCount, std::numeric_limits<int64_t>::max()};
   return TILE_OK;
 }
 

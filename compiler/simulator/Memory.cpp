@@ -2,6 +2,8 @@
 
 #include "compiler/simulator/Memory.h"
 
+#include "compiler/simulator/Meter.h"
+
 #include "llvm/Support/FormatVariadic.h"
 
 using llvm::formatv;
@@ -29,9 +31,10 @@ static uint16_t bytesInCell(Span span, uint64_t cell) {
 
 static uint64_t firstCell(Span span) { return span.address & ~uint64_t(Cell::size - 1); }
 
-void Memory::addBuffer(llvm::StringRef name, const void *address, uint64_t bytes, bool writable) {
+void Memory::addBuffer(llvm::StringRef name, const void *address, uint64_t bytes, bool writable,
+                       bool isTensor) {
   auto begin = reinterpret_cast<uintptr_t>(address);
-  Buffer added{name.str(), begin, begin + bytes, writable, writable};
+  Buffer added{name.str(), begin, begin + bytes, writable, writable, isTensor};
   for (Buffer &buffer : buffers) {
     if (buffer.begin < added.end && added.begin < buffer.end) {
       buffer.mayChange |= writable;
@@ -92,6 +95,10 @@ Memory::Access Memory::locate(const Thread &thread, Span span, Stamp stamp, bool
     uint64_t offset = span.address - sharedBase;
     if (offset >= shared.size() || span.bytes > shared.size() - offset)
       fail("out of range");
+    // Asynchronous units have their own ways to the banks, and signals are not data.
+    if (meter && thread.block.agent(stamp.agent).kind != AgentInfo::Asynchronous &&
+        !llvm::StringRef(thread.site->name).contains("mbarrier"))
+      meter->recordShared(thread, span, isWrite);
     return {thread, span, stamp, isWrite, &shared[offset], true};
   }
 
@@ -100,6 +107,8 @@ Memory::Access Memory::locate(const Thread &thread, Span span, Stamp stamp, bool
     fail(findBuffer(span, false) ? "read-only tensor" : "out of range");
   if (!thread.knowledge.knows(thread.block.earlierKernels()))
     fail("missing wait for the earlier kernels, which this launch may overlap");
+  if (meter && buffer && buffer->isTensor)
+    meter->recordGlobal(thread, span, isWrite, buffer->name);
   char *host = reinterpret_cast<char *>(span.address);
   return {thread, span, stamp, isWrite, host, buffer && buffer->mayChange};
 }

@@ -18,12 +18,17 @@ struct Span {
   uint64_t alignment = 1;
 };
 
+class Meter;
+
 class Memory {
 public:
   /// Not zero, so that code which leaves out the array's address goes wrong here too.
   static constexpr uint64_t sharedBase = 1024;
 
-  void addBuffer(llvm::StringRef name, const void *address, uint64_t bytes, bool writable);
+  Meter *meter = nullptr; ///< Is told of each access, if there is one.
+
+  void addBuffer(llvm::StringRef name, const void *address, uint64_t bytes, bool writable,
+                 bool isTensor = true);
   void clearBuffers();
   void dropLastBuffers(size_t count) { buffers.resize(buffers.size() - count); }
   void startBlock(unsigned sharedBytes);
@@ -40,6 +45,7 @@ private:
     uint64_t begin, end;
     bool writable;
     bool mayChange; ///< It is writable, or overlaps a buffer that is.
+    bool isTensor;
   };
   struct Access;
 

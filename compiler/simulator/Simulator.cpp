@@ -3,7 +3,7 @@
 #include "compiler/simulator/Simulator.h"
 
 #include "compiler/simulator/Jit.h"
-#include "compiler/simulator/Memory.h"
+#include "compiler/simulator/Meter.h"
 #include "compiler/simulator/amd/Amd.h"
 #include "compiler/simulator/nvidia/Nvidia.h"
 
@@ -99,18 +99,26 @@ Error Simulator::launch(StringRef symbol, uint64_t blocks, unsigned threads, uns
     return error;
 
   for (const auto &[name, bytes] : code.globals)
-    addBuffer(name, bytes.data(), bytes.size(), /*writable=*/false);
+    state->memory.addBuffer(name, bytes.data(), bytes.size(), /*writable=*/false,
+                            /*isTensor=*/false);
   scope_exit dropGlobals([&] { state->memory.dropLastBuffers(code.globals.size()); });
 
   bool overlaps = overlapsEarlier ||
                   any_of(code.sites, [](const sim::Site &site) { return site.impliesOverlap; });
   sim::Launch launch{symbol,  instructions, blocks, threads, {parameters, code.parameterCount},
                      overlaps};
+  sim::Meter meter;
+  Traffic *counted = traffic ? &(*traffic)[symbol.str()] : nullptr;
+  state->memory.meter = counted ? &meter : nullptr;
+  if (counted)
+    ++counted->launches;
   for (uint64_t index = 0; index < blocks; ++index) {
     state->memory.startBlock(sharedBytes);
     sim::Block block(launch, index, state->fibers, state->memory);
     if (Error error = block.run([&] { code.runThread(parameters); }))
       return error;
+    if (counted)
+      meter.finishBlock(instructions, *counted);
   }
   return Error::success();
 }

@@ -8,11 +8,14 @@
 #ifndef COMPILER_SIMULATOR_SIMULATOR_H
 #define COMPILER_SIMULATOR_SIMULATOR_H
 
+#include "compiler/simulator/Traffic.h"
+
 #include "llvm/ADT/StringRef.h"
 #include "llvm/Support/Error.h"
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 
 namespace llvm {
@@ -40,7 +43,9 @@ struct TiledTensorMapArguments {
 class Simulator {
 public:
   /// Few, so that a persistent kernel loops even on a small problem.
-  static constexpr unsigned processorCount = 4;
+  unsigned processorCount = 4;
+  /// By kernel. Launches add to it if it is there.
+  std::optional<std::map<std::string, Traffic>> traffic;
 
   Simulator();
   ~Simulator();

@@ -77,6 +77,14 @@ public:
   virtual void checkExit(Block &block) = 0;
 };
 
+/// How shared memory serves one kind of access.
+struct BankRule {
+  unsigned banks = 32; ///< Of 4 bytes.
+  /// The lanes of a 16-byte access that are served together, for each group in the first 32. If
+  /// there are none, and for other sizes, they are as many consecutive lanes as fill the banks.
+  llvm::ArrayRef<uint32_t> wideGroups = {};
+};
+
 /// All that the simulator knows about one kind of GPU.
 struct InstructionSet {
   unsigned warpSize;
@@ -87,6 +95,7 @@ struct InstructionSet {
   std::unique_ptr<BlockState> (*startBlock)(Block &block);
   /// What a release fence for the block, or a wider scope, does. Null if barriers need none.
   void (*release)(Thread &thread) = nullptr;
+  BankRule readBanks = {}, writeBanks = {};
 };
 
 } // namespace tile::sim

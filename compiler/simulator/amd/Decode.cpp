@@ -36,6 +36,9 @@ static Error decode(Chip chip, const TargetCall &call, Site &site) {
   return models.bind(site);
 }
 
+static constexpr uint32_t gfx942WideReads[] = {0x00F0000F, 0x000F00F0, 0xF0000F00, 0x0F00F000};
+static constexpr uint32_t gfx950WideReads[] = {0x0FF0F00F, 0xF00F0FF0};
+
 template <Chip Which>
 static constexpr InstructionSet instructions{
     .warpSize = waveSize,
@@ -45,7 +48,9 @@ static constexpr InstructionSet instructions{
     .startBlock = [](Block &block) -> std::unique_ptr<BlockState> {
       return std::make_unique<State>(block, Which);
     },
-    .release = release};
+    .release = release,
+    .readBanks =
+        Which == Chip::Gfx942 ? BankRule{32, gfx942WideReads} : BankRule{64, gfx950WideReads}};
 
 const InstructionSet &instructionSet(Chip chip) {
   return chip == Chip::Gfx942 ? instructions<Chip::Gfx942> : instructions<Chip::Gfx950>;

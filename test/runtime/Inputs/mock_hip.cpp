@@ -188,7 +188,7 @@ hipError_t hipGetDeviceProperties(hipDeviceProp_t *properties, int device) {
       return hipErrorInvalidDevice;
     *properties = {};
     properties->sharedMemPerBlock = state().ldsBytes(device);
-    properties->multiProcessorCount = tile::Simulator::processorCount;
+    properties->multiProcessorCount = 4;
     copy(state().chips[device].str() + ":sramecc+:xnack-", properties->gcnArchName);
     return hipSuccess;
   });
