@@ -3,6 +3,8 @@
 
 set(bundle ${PROJECT_BINARY_DIR}/bundle)
 set(targets sm_90a sm_80)
+# Only the tests load the other kernels, so those travel compressed, as the test cases do.
+set(timed ${TILE_WORKLOADS} matmul matmul_fp8 attention rms_norm softmax)
 set(copy ${CMAKE_COMMAND} -E copy_if_different)
 set(abi runtime/python/tile_abi.py)
 
@@ -18,8 +20,7 @@ add_custom_target(bundle-files
 
 foreach(target IN LISTS targets)
   set(libraries)
-  foreach(source IN LISTS TILE_KERNELS)
-    cmake_path(GET source STEM name)
+  foreach(name IN LISTS timed)
     set(library ${bundle}/objects/${target}/${name}.so)
     tile_compile_kernel(${name} ${target} ${library})
     list(APPEND libraries ${library})
@@ -31,7 +32,7 @@ endforeach()
 list(JOIN targets , target_list)
 add_custom_target(bundle-tests
   COMMAND ${TILE_PYTHON} ${PROJECT_SOURCE_DIR}/test/execute/run.py --build ${PROJECT_BINARY_DIR}
-          --compile --objects ${bundle}/objects --target ${target_list}
+          --compile --objects ${bundle}/objects --target ${target_list} --without ${timed}
   DEPENDS bundle-files tilec)
 
 # This demo shares the bundle's libraries: with objects of its own it would double the size.

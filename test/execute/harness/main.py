@@ -7,6 +7,7 @@ import re
 import sys
 import textwrap
 import traceback
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -34,6 +35,7 @@ def parse_options():
     add("--build", type=Path, default=cases.ROOT / "build", help="the build folder")
     add("--objects", type=Path, help="run the libraries in this folder, on the real device")
     add("--compile", action="store_true", help="only write the libraries for --objects")
+    add("--without", nargs="*", default=[], help="kernels that --compile leaves to the build")
     add("--large", action="store_true", help="also the cases that are sized for a real GPU")
     add("--sanitized", action="store_true", help="small inputs, in allocations of their own size")
     options = parser.parse_args()
@@ -45,9 +47,10 @@ def parse_options():
 def select_jobs(options):
     every = [case for file in options.files or cases.all_families() for case in cases.load(file)]
     chosen = [case for case in every if re.search(options.pattern, case.name)]
-    chosen = [case for case in chosen if options.large or not case.large]
-    if options.compile:  # the build compiles kernels/ itself
-        chosen = [case for case in chosen if not isinstance(case.source, Path)]
+    chosen = [case for case in chosen if options.large or options.compile or not case.large]
+    if options.compile:
+        programs = {case.program: replace(case, variant=None) for case in chosen}
+        chosen = [case for name, case in programs.items() if name not in options.without]
     chosen.sort(key=lambda case: not isinstance(case.source, Path))  # the slowest first
     default = GPU_TARGETS if options.objects else ["cpu", *SIMULATED_TARGETS]
     targets = options.target.split(",") if options.target else default

@@ -5,6 +5,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from .cases import ROOT
+
 
 def precompile(case, target, build, objects):
     """Returns why it failed, or None. A library newer than its source and tilec is kept.
@@ -13,7 +15,8 @@ def precompile(case, target, build, objects):
     """
     tilec, packed = build / "bin/tilec", objects / target / f"{case.program}.so.gz"
     source = case.path(build / "test/execute/sources" / target)
-    newest = max(path.stat().st_mtime for path in (tilec, source))
+    imports = (ROOT / "kernels").rglob("*.tile") if " import " in source.read_text() else []
+    newest = max(path.stat().st_mtime for path in (tilec, source, *imports))
     if packed.exists() and packed.stat().st_mtime > newest:
         return None
     packed.parent.mkdir(parents=True, exist_ok=True)
@@ -21,7 +24,7 @@ def precompile(case, target, build, objects):
     packed.with_suffix("").unlink(missing_ok=True)  # an uncompressed one would be loaded first
     with tempfile.TemporaryDirectory() as folder:
         library = Path(folder, packed.stem)
-        command = [tilec, source, "--target", target, "-o", library]
+        command = [tilec, source, "-I", ROOT / "kernels", "--target", target, "-o", library]
         result = subprocess.run(command, capture_output=True, text=True, check=False)
         if result.returncode:
             return result.stderr.rstrip() or f"tilec ended with status {result.returncode}"
