@@ -19,6 +19,47 @@ static int64_t most_words(const struct tile_rt_function *function) {
   return most;
 }
 
+/// The product of the sizes' ratios, each taken as at least 1. It is 0 if any of them is above 2.
+static double distance_to(const struct tile_rt_tuning *tuning,
+                          const struct tile_rt_variant *variant, const int64_t *words) {
+  double distance = 1;
+  for (int64_t i = 0; i < variant->size_count; ++i) {
+    int64_t given = words[variant->size_words[i]];
+    int64_t tuned = tuning->sizes[i];
+    if (given == tuned)
+      continue;
+    int64_t low = given < tuned ? given : tuned;
+    int64_t high = given < tuned ? tuned : given;
+    if (low <= 0 || high - low > low)
+      return 0;
+    distance *= (double)high / (double)low;
+  }
+  return distance;
+}
+
+static const struct tile_rt_tuning *nearest_tuning(const struct tile_rt_frame *frame) {
+  const struct tile_rt_tuning *nearest = NULL;
+  double least = 0;
+  for (int64_t i = 0; i < frame->variant->tuning_count; ++i) {
+    const struct tile_rt_tuning *tuning = &frame->variant->tunings[i];
+    // The compiler gives equal names one address.
+    double distance = tuning->target == frame->image->target
+                          ? distance_to(tuning, frame->variant, frame->words)
+                          : 0;
+    if (distance > 0 && (!nearest || distance < least)) {
+      nearest = tuning;
+      least = distance;
+    }
+  }
+  return nearest;
+}
+
+static tile_status run_dry(struct tile_rt_frame *frame, tile_rt_body *body) {
+  frame->body = body;
+  frame->scratch_end = frame->scratch_peak = 0;
+  return body(frame, frame->words);
+}
+
 static tile_status try_variant(struct tile_rt_frame *frame, const struct tile_rt_variant *variant,
                                const int64_t *arguments, int64_t *words) {
   if (variant->target && strcmp(variant->target, frame->image->target) != 0)
@@ -37,8 +78,12 @@ static tile_status try_variant(struct tile_rt_frame *frame, const struct tile_rt
   }
   frame->variant = variant;
   frame->words = words;
-  frame->scratch_end = frame->scratch_peak = 0;
-  return variant->body(frame, words);
+  // Tuned constants may fail an assert that the defaults pass, which must not cost the caller.
+  const struct tile_rt_tuning *tuning = nearest_tuning(frame);
+  frame->tentative = true;
+  bool is_tuned = tuning && run_dry(frame, tuning->body) == TILE_OK;
+  frame->tentative = false;
+  return is_tuned ? TILE_OK : run_dry(frame, variant->body);
 }
 
 /// Tries every variant again, this time for its reason.
@@ -117,7 +162,7 @@ static tile_status run_on_device(struct tile_rt_frame *frame) {
   if (status == TILE_OK && frame->variant) {
     frame->launching = true;
     frame->scratch_end = 0;
-    status = frame->variant->body(frame, frame->words);
+    status = frame->body(frame, frame->words);
   }
   if (driver->leave)
     driver->leave(frame);

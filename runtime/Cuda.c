@@ -1,6 +1,6 @@
 //===- Cuda.c - Load and launch through the CUDA driver -------------------===//
 //
-// An image becomes one CUlibrary, whose kernels serve every context. Whatever
+// Each kernel becomes one CUlibrary, which serves every context. Whatever
 // is set up once is published with release stores, so later calls take no lock.
 //
 //===----------------------------------------------------------------------===//
@@ -150,16 +150,19 @@ static tile_status choose_context(struct tile_rt_frame *frame, void **context) {
 /// Loads every version now: the driver would wait for its first launch, and may then synchronise.
 static tile_status load_in_current_context(struct tile_rt_frame *frame) {
   struct tile_rt_image *image = frame->image;
-  if (!image->library) {
-    void *library;
-    TRY(TILE_ERROR_DRIVER, cuLibraryLoadData, &library, image->code, NULL, NULL, 0, NULL, NULL, 0);
-    image->library = library;
-  }
+  void *library = NULL;
   for (int64_t i = 0; i < image->version_count; ++i) {
     struct tile_rt_version *version = &image->versions[i];
+    if (version->library) {
+      library = version->library;
+    } else if (version->code) {
+      TRY(TILE_ERROR_DRIVER, cuLibraryLoadData, &library, version->code, NULL, NULL, 0, NULL, NULL,
+          0);
+      version->library = library;
+    }
     void *handle = version->handle;
     if (!handle) {
-      TRY(TILE_ERROR_DRIVER, cuLibraryGetKernel, &handle, image->library, version->symbol);
+      TRY(TILE_ERROR_DRIVER, cuLibraryGetKernel, &handle, library, version->symbol);
       version->handle = handle;
     }
     if (version->shared_bytes > frame->properties.shared_bytes)
@@ -229,11 +232,12 @@ static void unload(struct tile_rt_image *image) {
     return;
   for (int i = 0; i < TILE_RT_CONTEXTS; ++i)
     __atomic_store_n(&image->loaded_contexts[i], 0, __ATOMIC_RELAXED);
-  for (int64_t i = 0; i < image->version_count; ++i)
-    image->versions[i].handle = NULL;
-  if (image->library)
-    api.cuLibraryUnload(image->library);
-  image->library = NULL;
+  for (int64_t i = 0; i < image->version_count; ++i) {
+    struct tile_rt_version *version = &image->versions[i];
+    if (version->library)
+      api.cuLibraryUnload(version->library);
+    version->library = version->handle = NULL;
+  }
   pthread_mutex_unlock(&setup_lock);
 }
 

@@ -18,6 +18,7 @@ struct tile_rt_properties {
 struct tile_rt_frame {
   const struct tile_rt_function *function;
   const struct tile_rt_variant *variant;
+  tile_rt_body *body;   ///< The variant's own, or a tuned one.
   const int64_t *words; ///< The variant's parameters.
   tile_call call;
 
@@ -29,6 +30,8 @@ struct tile_rt_frame {
 
   /// False during the dry run, which makes every check and measures the workspace.
   bool launching;
+  /// A failure now only rules out a tuned body, and leaves no message.
+  bool tentative;
   int64_t scratch_end;
   int64_t scratch_peak;
   /// Where to say why a variant does not fit. Null until none has, as formatting is slow.

@@ -29,6 +29,8 @@ void tile_rt_append(char *text, const char *format, ...) {
 
 tile_status tile_rt_fail(const struct tile_rt_frame *frame, tile_status status, const char *format,
                          ...) {
+  if (frame->tentative)
+    return status;
   snprintf(tile_last_error_text, TILE_RT_MESSAGE_BYTES, "%s: ", frame->function->name);
   va_list values;
   va_start(values, format);

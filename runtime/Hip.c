@@ -30,15 +30,16 @@ static struct device {
   struct tile_rt_properties properties;
 } devices[MOST_DEVICES];
 
-struct module {
-  void *handle;
-  void *functions[]; ///< By version.
+/// One version on one device.
+struct loaded {
+  void *module; ///< Null if that of the version before holds this one too.
+  void *function;
 };
 
 /// An image's `library`.
 struct modules {
   bool exiting;
-  struct module *on[MOST_DEVICES];
+  struct loaded *on[MOST_DEVICES]; ///< Each has an item for every version.
 };
 
 static bool opened;
@@ -116,7 +117,7 @@ static tile_status describe(struct tile_rt_frame *frame) {
   return status;
 }
 
-static struct module *module_of(const struct tile_rt_frame *frame) {
+static struct loaded *loaded_versions(const struct tile_rt_frame *frame) {
   struct modules *modules = __atomic_load_n(&frame->image->library, __ATOMIC_ACQUIRE);
   return modules ? __atomic_load_n(&modules->on[frame->device.device_id], __ATOMIC_ACQUIRE) : NULL;
 }
@@ -136,27 +137,36 @@ static struct modules *modules_of(struct tile_rt_image *image) {
   return modules;
 }
 
+static void unload_versions(const struct tile_rt_image *image, struct loaded *versions) {
+  for (int64_t i = 0; versions && i < image->version_count; ++i)
+    if (versions[i].module)
+      hip.hipModuleUnload(versions[i].module);
+  free(versions);
+}
+
 static tile_status load_on_current_device(struct tile_rt_frame *frame) {
-  if (module_of(frame))
+  if (loaded_versions(frame))
     return TILE_OK;
   struct tile_rt_image *image = frame->image;
   struct modules *modules = modules_of(image);
-  struct module *module =
-      modules ? calloc(1, sizeof *module + image->version_count * sizeof(void *)) : NULL;
-  if (!module)
+  struct loaded *versions = modules ? calloc(image->version_count, sizeof *versions) : NULL;
+  if (!versions)
     return tile_rt_fail(frame, TILE_ERROR_MEMORY, "the host has no memory left to load kernels");
-  tile_status status = CALL(TILE_ERROR_DRIVER, hipModuleLoadData, &module->handle, image->code);
-  bool loaded = status == TILE_OK;
-  for (int64_t i = 0; i < image->version_count && status == TILE_OK; ++i)
-    status = CALL(TILE_ERROR_DRIVER, hipModuleGetFunction, &module->functions[i], module->handle,
-                  image->versions[i].symbol);
-  if (status == TILE_OK) {
-    __atomic_store_n(&modules->on[frame->device.device_id], module, __ATOMIC_RELEASE);
-    return TILE_OK;
+  tile_status status = TILE_OK;
+  void *module = NULL;
+  for (int64_t i = 0; i < image->version_count && status == TILE_OK; ++i) {
+    if (image->versions[i].code) {
+      status = CALL(TILE_ERROR_DRIVER, hipModuleLoadData, &module, image->versions[i].code);
+      versions[i].module = status == TILE_OK ? module : NULL;
+    }
+    if (status == TILE_OK)
+      status = CALL(TILE_ERROR_DRIVER, hipModuleGetFunction, &versions[i].function, module,
+                    image->versions[i].symbol);
   }
-  if (loaded)
-    hip.hipModuleUnload(module->handle);
-  free(module);
+  if (status == TILE_OK)
+    __atomic_store_n(&modules->on[frame->device.device_id], versions, __ATOMIC_RELEASE);
+  else
+    unload_versions(image, versions);
   return status;
 }
 
@@ -172,7 +182,7 @@ static tile_status enter(struct tile_rt_frame *frame) {
     status = CALL(TILE_ERROR_DRIVER, hipSetDevice, ordinal);
     frame->switched_context = status == TILE_OK;
   }
-  if (status != TILE_OK || frame->image->version_count == 0 || module_of(frame))
+  if (status != TILE_OK || frame->image->version_count == 0 || loaded_versions(frame))
     return status;
   pthread_mutex_lock(&setup_lock);
   status = load_on_current_device(frame);
@@ -188,7 +198,7 @@ static void leave(struct tile_rt_frame *frame) {
 static tile_status launch(struct tile_rt_frame *frame,
                           const struct tile_rt_launch_request *request) {
   const struct tile_rt_version *version = request->version;
-  void *function = module_of(frame)->functions[version - frame->image->versions];
+  void *function = loaded_versions(frame)[version - frame->image->versions].function;
   return CALL(TILE_ERROR_DRIVER, hipModuleLaunchKernel, function, (unsigned)request->trips, 1, 1,
               (unsigned)version->threads, 1, 1, (unsigned)version->shared_bytes, frame->call.stream,
               request->parameters, NULL);
@@ -200,11 +210,8 @@ static void unload(struct tile_rt_image *image) {
     return;
   image->library = NULL;
   run_exit_handlers(modules);
-  for (int i = 0; i < MOST_DEVICES; ++i) {
-    if (modules->on[i])
-      hip.hipModuleUnload(modules->on[i]->handle);
-    free(modules->on[i]);
-  }
+  for (int i = 0; i < MOST_DEVICES; ++i)
+    unload_versions(image, modules->on[i]);
   free(modules);
 }
 

@@ -60,6 +60,9 @@ struct tile_rt_map {
 
 struct tile_rt_version {
   void *handle; ///< The driver's name for the loaded code; on the CPU, the function.
+  /// What the driver loads. Null if that of the version before holds this one too.
+  const void *code;
+  void *library; ///< The driver's own, and null at first.
   const char *symbol;
   int64_t threads;
   int64_t shared_bytes; ///< On the CPU, the size of a thread's arena.
@@ -87,7 +90,6 @@ struct tile_rt_kernel {
 struct tile_rt_image {
   const char *target;
   const struct tile_rt_driver *driver;
-  const void *code;
   int64_t first_architecture;
   int64_t last_architecture;
   /// Kernel `i` has the versions from `kernel_starts[i]` up to `kernel_starts[i + 1]`.
@@ -117,11 +119,25 @@ struct tile_rt_parameter {
   int64_t written;
 };
 
+// NOLINTNEXTLINE(modernize-use-using)
+typedef tile_status tile_rt_body(struct tile_rt_frame *frame, const int64_t *words);
+
+/// Another body for a variant, which takes its calls near one shape.
+struct tile_rt_tuning {
+  tile_rt_body *body;
+  const char *target;
+  const int64_t *sizes;
+};
+
 struct tile_rt_variant {
-  tile_status (*body)(struct tile_rt_frame *frame, const int64_t *words);
+  tile_rt_body *body;
   const char *target; ///< Or null, to serve all.
   int64_t word_count;
   const struct tile_rt_parameter *parameters;
+  int64_t size_count;
+  const int64_t *size_words; ///< Where a call has the sizes that each tuning lists.
+  int64_t tuning_count;
+  const struct tile_rt_tuning *tunings;
 };
 
 struct tile_rt_function {

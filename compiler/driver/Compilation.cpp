@@ -2,7 +2,7 @@
 
 #include "compiler/driver/Compilation.h"
 
-#include "compiler/driver/Object.h"
+#include "compiler/driver/KernelCode.h"
 #include "compiler/driver/Ptxas.h"
 #include "dialects/tile/Attributes.h"
 #include "lowering/cpu/CpuCode.h"
@@ -43,6 +43,9 @@ Compilation::Compilation(Options options, llvm::raw_ostream &diagnostics)
                        }),
       machine(createHostMachine()) {
   context.printOpOnDiagnostic(false);
+  // Beside a simulated kernel the host code's speed cannot matter, and optimising it takes longer.
+  if (givenOptions.simulate)
+    machine->setOptLevel(llvm::CodeGenOptLevel::None);
 }
 
 Compilation::~Compilation() = default;
@@ -58,11 +61,7 @@ LogicalResult Compilation::runPass(ModuleOp module, std::unique_ptr<Pass> pass) 
 }
 
 GpuOptions Compilation::gpuOptions(StringRef target) const {
-  GpuOptions options;
-  options.target = target;
-  options.explain = givenOptions.explain;
-  options.lineInfo = givenOptions.lineInfo || givenOptions.simulate;
-  return options;
+  return gpuOptionsFor(givenOptions, target);
 }
 
 OwningOpRef<ModuleOp> Compilation::load() {
@@ -74,6 +73,13 @@ OwningOpRef<ModuleOp> Compilation::load() {
   }
   sources.AddNewSourceBuffer(std::move(*file), SMLoc());
   return loadProgram(sources, context, givenOptions.frontend);
+}
+
+OwningOpRef<ModuleOp> Compilation::loadAgain(const FrontendOptions &options) {
+  llvm::SourceMgr again;
+  again.AddNewSourceBuffer(
+      llvm::MemoryBuffer::getMemBuffer(*sources.getMemoryBuffer(sources.getMainFileID())), SMLoc());
+  return loadProgram(again, context, options);
 }
 
 /// Drops the variants that serve none of `targets`, and the kernels that only they launch.
@@ -120,33 +126,15 @@ OwningOpRef<ModuleOp> Compilation::loadOutlined() {
       return nullptr;
     keepVariantsFor(*module, givenOptions.targets);
   }
-  if (failed(runPass(*module, createOutlineKernelsPass())) ||
-      failed(runPass(*module, createCanonicalizerPass())))
+  if (failed(outline(*module)))
     return nullptr;
   return module;
 }
 
-FailureOr<std::string> Compilation::assemble(StringRef ptx, StringRef target) {
-  llvm::Expected<Assembled> assembled =
-      runPtxas(findPtxas(givenOptions.ptxas), ptx, target, givenOptions.lineInfo);
-  if (!assembled)
-    return report(assembled.takeError());
-  // A general version is known to be slow, and `--explain` says when a call takes it.
-  for (const std::string &notice : assembled->notices)
-    if (givenOptions.explain || !StringRef(notice).contains("_general'"))
-      emitWarning(nowhere(), "ptxas, for ") << target << ": " << notice;
-  return std::move(assembled->cubin);
-}
-
-FailureOr<std::string> Compilation::linkCodeObject(const DeviceCode &code,
-                                                   const GpuOptions &options) {
-  FailureOr<std::string> object = emitGpuObject(code, options);
-  if (failed(object))
+LogicalResult Compilation::outline(ModuleOp module) {
+  if (failed(runPass(module, createOutlineKernelsPass())))
     return failure();
-  llvm::Expected<std::string> linked = linkAlone(*object);
-  if (!linked)
-    return report(linked.takeError());
-  return std::move(*linked);
+  return runPass(module, createCanonicalizerPass());
 }
 
 LogicalResult Compilation::addCpuImage(ModuleOp kernels, HostCode &host,
@@ -172,79 +160,68 @@ LogicalResult Compilation::addCpuImage(ModuleOp kernels, HostCode &host,
 
 LogicalResult Compilation::addGpuImages(ModuleOp kernels, StringRef target, HostCode &host,
                                         std::vector<Image> &images) {
-  GpuOptions options = gpuOptions(target);
-  FailureOr<DeviceCode> code = compileGpuKernels(kernels, options, host.module->getContext());
-  if (failed(code))
-    return failure();
-  Image image;
-  image.target = target;
-  image.kernels = code->kernels;
   if (givenOptions.simulate) {
+    FailureOr<DeviceCode> code =
+        compileGpuKernels(kernels, gpuOptions(target), host.module->getContext());
+    if (failed(code))
+      return failure();
+    Image &image = images.emplace_back();
+    image.target = target;
+    image.kernels = code->kernels;
     image.driverSymbol = simulatedDriverSymbol;
-    images.push_back(std::move(image));
     host.simulatedKernels = std::move(code->module);
     return success();
   }
 
-  if (gpuFormats(target).binary == "hsaco") {
-    FailureOr<std::string> linked = linkCodeObject(*code, options);
-    if (failed(linked))
+  std::vector<KernelCode> compiled = compileEachKernel(
+      kernels, target, givenOptions, [](const KernelCode &kernel) { return kernel.isCompiled; });
+  for (KernelCode &kernel : compiled) {
+    for (Diagnostic &diagnostic : kernel.diagnostics)
+      context.getDiagEngine().emit(std::move(diagnostic));
+    if (!kernel.isCompiled)
       return failure();
-    image.driverSymbol = "tile_rt_hip_driver";
-    image.code = std::move(*linked);
-    // A code object runs only on the chip that it is for, whose number is hexadecimal.
-    target.drop_until(llvm::isDigit).getAsInteger(16, image.firstArchitecture);
-    image.lastArchitecture = image.firstArchitecture;
-    images.push_back(std::move(image));
-    return success();
   }
-
-  FailureOr<std::string> ptx = emitGpuAssembly(*code, options);
-  if (failed(ptx))
-    return failure();
-  Architecture architecture = architectureOf(target);
-  image.driverSymbol = "tile_rt_cuda_driver";
-  image.firstArchitecture = architecture.number;
-  bool hasPtxas = !findPtxas(givenOptions.ptxas).empty();
-  if (hasPtxas) {
-    FailureOr<std::string> cubin = assemble(*ptx, target);
-    if (failed(cubin))
-      return failure();
-    images.push_back(image);
-    images.back().code = std::move(*cubin);
-    images.back().lastArchitecture = architecture.lastForCubin;
-  } else if (givenOptions.ptxas.empty()) {
+  if (gpuFormats(target).assembly == "ptx" && givenOptions.ptxas.empty() && findPtxas("").empty())
     emitWarning(nowhere(), "ptxas was not found, so the code for ")
         << target << " is embedded as PTX, which the driver compiles when it loads it";
-  }
-  if (!hasPtxas || architecture.lastForPtx > architecture.lastForCubin) {
-    image.code = std::move(*ptx);
-    image.lastArchitecture = architecture.lastForPtx;
-    images.push_back(std::move(image));
-  }
+  llvm::append_range(images, imagesOf(compiled, target, givenOptions));
   return success();
 }
 
-FailureOr<HostCode> Compilation::compile(llvm::LLVMContext &llvmContext) {
-  OwningOpRef<ModuleOp> module = loadOutlined();
-  if (!module)
-    return failure();
-  FailureOr<Signatures> signatures = readSignatures(*module);
+FailureOr<HostCode> Compilation::lowerHost(ModuleOp module, llvm::LLVMContext &llvmContext) {
+  FailureOr<Signatures> signatures = readSignatures(module);
   if (failed(signatures))
     return failure();
 
-  HostCode host{std::move(*signatures), nullptr, nullptr};
-  OwningOpRef<ModuleOp> lowered = module->clone();
+  HostCode host;
+  host.signatures = std::move(*signatures);
+  OwningOpRef<ModuleOp> lowered = module.clone();
   if (failed(runPass(*lowered, createLowerHostPass())))
     return failure();
   host.module = translateToLLVM(*lowered, *machine, llvmContext);
   if (!host.module)
     return failure();
   runLLVMPasses(*host.module, *machine, "function(early-cse,instsimplify,simplifycfg)");
+  return host;
+}
+
+FailureOr<HostCode> Compilation::compile(llvm::LLVMContext &llvmContext) {
+  OwningOpRef<ModuleOp> module = loadOutlined();
+  if (!module)
+    return failure();
+  return compile(*module, givenOptions.targets, llvmContext);
+}
+
+FailureOr<HostCode> Compilation::compile(ModuleOp module, ArrayRef<std::string> targets,
+                                         llvm::LLVMContext &llvmContext) {
+  FailureOr<HostCode> lowered = lowerHost(module, llvmContext);
+  if (failed(lowered))
+    return failure();
+  HostCode host = std::move(*lowered);
 
   std::vector<Image> images;
-  for (const std::string &target : givenOptions.targets) {
-    OwningOpRef<ModuleOp> kernels = module->clone();
+  for (const std::string &target : targets) {
+    OwningOpRef<ModuleOp> kernels = module.clone();
     keepVariantsFor(*kernels, target);
     if (failed(target == cpuTarget ? addCpuImage(*kernels, host, images)
                                    : addGpuImages(*kernels, target, host, images)))

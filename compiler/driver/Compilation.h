@@ -22,6 +22,7 @@ struct HostCode {
   Signatures signatures; ///< Valid while the compilation lasts.
   std::unique_ptr<llvm::Module> module;
   std::unique_ptr<llvm::Module> simulatedKernels; ///< With `Options::simulate`.
+  std::vector<std::string> visibleSymbols; ///< What an object shows beside the exported functions.
 };
 
 /// Every failure has been reported, to the stream given at the start, by the time it is returned.
@@ -44,11 +45,19 @@ public:
   /// Compiles the input for all the targets.
   mlir::FailureOr<HostCode> compile(llvm::LLVMContext &llvmContext);
 
-  /// Turns PTX into a cubin.
-  mlir::FailureOr<std::string> assemble(llvm::StringRef ptx, llvm::StringRef target);
+  // The steps of the above, for modules that are put together from the input.
 
-  /// The code object that HIP loads.
-  mlir::FailureOr<std::string> linkCodeObject(const DeviceCode &code, const GpuOptions &options);
+  /// After `load`, reads the same input with other options.
+  mlir::OwningOpRef<mlir::ModuleOp> loadAgain(const FrontendOptions &options);
+  mlir::LogicalResult outline(mlir::ModuleOp module);
+  mlir::FailureOr<HostCode> compile(mlir::ModuleOp outlined, llvm::ArrayRef<std::string> targets,
+                                    llvm::LLVMContext &llvmContext);
+  /// The host code alone, which lacks its tables.
+  mlir::FailureOr<HostCode> lowerHost(mlir::ModuleOp outlined, llvm::LLVMContext &llvmContext);
+
+  /// The files read so far, the input first.
+  llvm::SourceMgr &sourceFiles() { return sources; }
+  mlir::MLIRContext &mlirContext() { return context; }
 
   mlir::LogicalResult runPass(mlir::ModuleOp module, std::unique_ptr<mlir::Pass> pass);
 

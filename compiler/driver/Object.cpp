@@ -28,12 +28,13 @@ static void addDestructor(Module &module) {
   appendToGlobalDtors(module, destructor, /*Priority=*/65535);
 }
 
-static void hideAllButExports(Module &module, ArrayRef<Export> exports) {
+static void hideAllButExports(HostCode &host) {
   StringSet<> visible;
-  for (const Export &entry : exports)
+  visible.insert_range(host.visibleSymbols);
+  for (const Export &entry : host.signatures.exports)
     for (const char *suffix : {"", "_workspace", "_load"})
       visible.insert(entry.name + suffix);
-  for (GlobalValue &value : module.global_values())
+  for (GlobalValue &value : host.module->global_values())
     if (!value.isDeclaration() && value.hasExternalLinkage() && !visible.contains(value.getName()))
       value.setLinkage(GlobalValue::InternalLinkage);
 }
@@ -52,7 +53,7 @@ static LogicalResult addRuntime(Compilation &compilation, HostCode &host) {
   if (Linker::linkModules(*host.module, std::move(runtime)))
     return mlir::emitError(compilation.nowhere(), "cannot link the runtime with the host code");
   addDestructor(*host.module);
-  hideAllButExports(*host.module, host.signatures.exports);
+  hideAllButExports(host);
   runLLVMPasses(*host.module, compilation.hostMachine(), "globaldce");
   return success();
 }

@@ -42,6 +42,7 @@ options:
   --explain          report each kernel's plan, and each fast path not taken
   --lineinfo         keep source lines in GPU code, for profilers
   --ptxas PATH       the assembler to use, or "none" to embed PTX
+  -j, --jobs N       how many GPU kernels to compile at once; by default one a core, up to 8
   --entry F          the function to run, if the file exports several
   --simulate         run a GPU target's code on the CPU, and check it
   --version, --help
@@ -94,9 +95,10 @@ static Error setValue(Options &options, StringRef argument, ArrayRef<const char 
                             .Case("-o", &options.output)
                             .Case("--emit", &options.emit)
                             .Case("--ptxas", &options.ptxas)
+                            .Case("--tuning", &options.tuning)
                             .Case("--entry", &options.entry)
                             .Default(nullptr);
-  if (!single && !is_contained({"--target", "-D", "-I"}, name))
+  if (!single && !is_contained({"--target", "-D", "-I", "-j", "--jobs"}, name))
     return createStringError("unknown option '" + argument + "'; see tilec --help");
   if (name == argument && !rest.empty())
     value = rest.consume_front();
@@ -104,6 +106,10 @@ static Error setValue(Options &options, StringRef argument, ArrayRef<const char 
     return createStringError(name + " needs a value");
   if (name == "--target")
     return addTargets(options, value);
+  if (name == "-j" || name == "--jobs")
+    return to_integer(value, options.jobs, 10) && options.jobs > 0 && options.jobs <= 1024
+               ? Error::success()
+               : createStringError(name + " takes a number from 1 to 1024, not '" + value + "'");
   if (single && !single->empty())
     return createStringError(name + " is given twice");
   if (single)

@@ -26,6 +26,8 @@ struct Options {
   std::string ptxas;
   bool explain = false;
   bool lineInfo = false;
+  unsigned jobs = 0;  ///< How many kernels to compile at once. 0 leaves it to the machine.
+  std::string tuning; ///< The tuning file or "none". Empty means the one beside the input.
 
   // For `tilec run`, which has exactly one target.
   std::string entry;

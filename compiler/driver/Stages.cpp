@@ -4,6 +4,7 @@
 
 #include "compiler/driver/Compilation.h"
 #include "compiler/driver/Header.h"
+#include "compiler/driver/KernelCode.h"
 #include "lowering/cpu/CpuCode.h"
 #include "lowering/host/Passes.h"
 
@@ -67,9 +68,11 @@ static FailureOr<std::string> emitGpuStage(Compilation &compilation, ModuleOp mo
   if (stage == "llvm")
     return textOf(*code->module);
   if (stage == "hsaco")
-    return compilation.linkCodeObject(*code, options);
+    return linkCodeObject(*code, options, *module.getContext());
   FailureOr<std::string> text = emitGpuAssembly(*code, options);
-  return failed(text) || stage != "cubin" ? text : compilation.assemble(*text, target);
+  if (failed(text) || stage != "cubin")
+    return text;
+  return assemblePtx(*text, target, compilation.options(), *module.getContext());
 }
 
 FailureOr<std::string> emitStage(Compilation &compilation) {

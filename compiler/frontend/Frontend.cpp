@@ -44,6 +44,8 @@ public:
     Module &main = *TRY(load(buffer));
 
     e.setInsertionPointToEnd(program.getBody());
+    if (!options.onlyFunction.empty())
+      return emitOneVariant(main);
     for (const Function &function : main.file.functions)
       if (function.isExported)
         TRY(emitExportedFunction(session, main, function));
@@ -54,6 +56,17 @@ public:
   }
 
 private:
+  LogicalResult emitOneVariant(Module &main) {
+    for (Function &function : main.file.functions) {
+      if (!function.isExported || function.name != options.onlyFunction)
+        continue;
+      if (options.onlyVariant < function.variants.size())
+        function.variants = {Expr(function.variants[options.onlyVariant])};
+      return emitExportedFunction(session, main, function);
+    }
+    return success();
+  }
+
   LogicalResult readOverrides() {
     for (StringRef define : options.defines) {
       auto [name, value] = define.split('=');

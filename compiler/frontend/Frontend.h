@@ -17,6 +17,10 @@ struct FrontendOptions {
   std::vector<std::string> defines;
   /// Searched for an import that is not beside the importing file.
   std::vector<std::string> includeDirs;
+  /// If not empty, the only export to compile, and then only its variant at `onlyVariant`.
+  /// `defines` may then name constants that it does not use.
+  std::string onlyFunction;
+  size_t onlyVariant = 0;
 };
 
 /// Reads the main buffer of `sources`, which holds `.tile` source or the dialect's MLIR text under

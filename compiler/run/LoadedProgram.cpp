@@ -77,10 +77,14 @@ Error LoadedProgram::link(HostCode &host, TargetMachine &machine) {
 std::unique_ptr<LoadedProgram> LoadedProgram::load(Compilation &compilation) {
   LLVMContext context;
   FailureOr<HostCode> host = compilation.compile(context);
+  return failed(host) ? nullptr : load(compilation, std::move(*host));
+}
+
+std::unique_ptr<LoadedProgram> LoadedProgram::load(Compilation &compilation, HostCode host) {
   std::unique_ptr<LoadedProgram> program(new LoadedProgram());
-  if (failed(host) || failed(compilation.report(program->link(*host, compilation.hostMachine()))))
+  if (failed(compilation.report(program->link(host, compilation.hostMachine()))))
     return nullptr;
-  program->exported = std::move(host->signatures);
+  program->exported = std::move(host.signatures);
   return program;
 }
 

@@ -19,6 +19,7 @@ class LoadedProgram {
 public:
   /// Null after a diagnostic.
   static std::unique_ptr<LoadedProgram> load(Compilation &compilation);
+  static std::unique_ptr<LoadedProgram> load(Compilation &compilation, HostCode host);
   ~LoadedProgram();
 
   /// Valid while the compilation lasts, which the code itself does not need.

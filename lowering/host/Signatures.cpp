@@ -114,7 +114,7 @@ static FailureOr<Parameter> readParameter(func::FuncOp function, unsigned index)
 }
 
 static FailureOr<Variant> readVariant(func::FuncOp function) {
-  Variant variant{variantSymbol(function), textOf(function->getAttr(attr::target)), {}, {}};
+  Variant variant{variantSymbol(function), textOf(function->getAttr(attr::target)), {}, {}, {}};
   if (auto sizes = function->getAttrOfType<ArrayAttr>(attr::sizes))
     for (Attribute size : sizes)
       variant.sizes.push_back(textOf(size));
@@ -125,6 +125,30 @@ static FailureOr<Variant> readVariant(func::FuncOp function) {
     variant.parameters.push_back(std::move(*parameter));
   }
   return variant;
+}
+
+static std::optional<SizeSource> findSize(const Variant &variant, size_t symbol, bool optional) {
+  const std::string &name = variant.sizes[symbol];
+  for (auto [index, parameter] : llvm::enumerate(variant.parameters)) {
+    if (!parameter.view && parameter.name == name)
+      return SizeSource{name, index, -1};
+    if (!parameter.shape || parameter.optional != optional)
+      continue;
+    for (auto [axis, size] : llvm::enumerate(parameter.shape.getResults()))
+      if (size == getAffineSymbolExpr(symbol, size.getContext()))
+        return SizeSource{name, index, static_cast<int64_t>(axis)};
+  }
+  return std::nullopt;
+}
+
+std::vector<SizeSource> sizeSources(const Variant &variant) {
+  std::vector<SizeSource> sources;
+  for (size_t symbol : llvm::seq(variant.sizes.size())) {
+    std::optional<SizeSource> required = findSize(variant, symbol, /*optional=*/false);
+    if (auto source = required ? required : findSize(variant, symbol, /*optional=*/true))
+      sources.push_back(*source);
+  }
+  return sources;
 }
 
 static LogicalResult checkName(const Export &entry, const llvm::StringMap<size_t> &exported) {
@@ -157,7 +181,15 @@ FailureOr<Signatures> readSignatures(ModuleOp module) {
     if (isNew)
       signatures.exports.push_back(
           {name.str(), textOf(function->getAttr(attr::doc)), function.getLoc(), {}});
-    signatures.exports[position->second].variants.push_back(std::move(*variant));
+    std::vector<Variant> &variants = signatures.exports[position->second].variants;
+    auto shapes = function->getAttrOfType<ArrayAttr>(tunedShapesAttr);
+    if (!shapes || isNew) {
+      variants.push_back(std::move(*variant));
+      continue;
+    }
+    for (auto sizes : shapes.getAsRange<DenseI64ArrayAttr>())
+      variants.back().tunings.push_back(
+          {variant->symbol, variant->target, llvm::to_vector(sizes.asArrayRef())});
   }
   for (const Export &entry : signatures.exports)
     if (failed(checkName(entry, positions)))

@@ -33,12 +33,32 @@ struct Parameter {
   mlir::Type type() const { return view ? mlir::Type(view) : scalar; }
 };
 
+/// On a host function that follows a variant, and stands in for it in calls near certain shapes.
+/// An array with one array of `i64` for each shape, in the order of `sizeSources`.
+inline constexpr llvm::StringLiteral tunedShapesAttr = "tile.tuned_shapes";
+
+struct TunedShape {
+  std::string symbol; ///< Of the body that was tuned for it, once lowered.
+  std::string target;
+  llvm::SmallVector<int64_t> sizes;
+};
+
 struct Variant {
   std::string symbol; ///< Of its body, once lowered.
   std::string target; ///< Empty if it serves all.
   std::vector<std::string> sizes;
   std::vector<Parameter> parameters;
+  std::vector<TunedShape> tunings;
 };
+
+/// Where a call gives the value of one of the signature's size names.
+struct SizeSource {
+  std::string name;
+  size_t parameter;
+  int64_t axis; ///< -1 for an integer parameter.
+};
+
+std::vector<SizeSource> sizeSources(const Variant &variant);
 
 /// One C function. Its variants agree on the parameters' names and C types.
 struct Export {

@@ -135,7 +135,7 @@ private:
   }
 
   Constant *versionRecord(const KernelSignature &kernel, const KernelVersion &version,
-                          bool isLinked) {
+                          bool isLinked, Constant *code) {
     Constant *requirements = array(version.requirements, [&](const RowRequirement &row) {
       return record<tile_rt_requirement>(viewRecord(kernel, row.argument), row.unitAxis,
                                          row.alignment);
@@ -152,8 +152,8 @@ private:
     });
     Constant *handle = isLinked ? module.getFunction(version.symbol) : null();
     return record<tile_rt_version>(
-        handle, text(version.symbol), version.threads, version.sharedBytes, version.overlapsLaunch,
-        version.persistentBlocks, version.requirements.size(), requirements,
+        handle, code, null(), text(version.symbol), version.threads, version.sharedBytes,
+        version.overlapsLaunch, version.persistentBlocks, version.requirements.size(), requirements,
         version.multiples.size(), multiples, version.tensorMaps.size(), maps);
   }
 
@@ -161,20 +161,22 @@ private:
     SmallVector<Constant *> versions;
     SmallVector<int64_t> starts{0};
     for (const KernelSignature &kernel : signatures.kernels) {
+      auto found = image.code.find(kernel.name);
+      Constant *code = found == image.code.end() ? null() : text(found->second);
       for (const KernelVersion &version : image.kernels.lookup(kernel.name))
-        versions.push_back(versionRecord(kernel, version, image.isLinked));
+        versions.push_back(
+            versionRecord(kernel, version, image.isLinked, std::exchange(code, null())));
       starts.push_back(static_cast<int64_t>(versions.size()));
     }
     Constant *target = text(image.target);
     Constant *driver = module.getOrInsertGlobal(image.driverSymbol, b.getInt8Ty());
-    Constant *code = text(image.code);
     Constant *startTable = numbers(starts);
     Constant *versionTable = array(versions, std::identity(), /*isMutable=*/true);
     Nested<decltype(tile_rt_image::loaded_contexts)> contexts{
         Constant::getNullValue(ArrayType::get(b.getInt64Ty(), TILE_RT_CONTEXTS))};
-    return record<tile_rt_image>(target, driver, code, image.firstArchitecture,
-                                 image.lastArchitecture, startTable, versions.size(), versionTable,
-                                 null(), int64_t{0}, contexts);
+    return record<tile_rt_image>(target, driver, image.firstArchitecture, image.lastArchitecture,
+                                 startTable, versions.size(), versionTable, null(), int64_t{0},
+                                 contexts);
   }
 
   Constant *variantRecord(const Variant &variant) {
@@ -186,9 +188,21 @@ private:
       return record<tile_rt_parameter>(text(parameter.name), view, parameter.dtype.code, sizes,
                                        parameter.unitAxis, parameter.optional, parameter.written);
     });
-    return record<tile_rt_variant>(module.getFunction(variant.symbol),
-                                   variant.target.empty() ? null() : text(variant.target), words,
-                                   parameters);
+    SmallVector<int64_t> sizeWords;
+    for (const SizeSource &size : sizeSources(variant)) {
+      // A view's sizes follow its pointer.
+      int64_t &word = sizeWords.emplace_back(1 + size.axis);
+      for (const Parameter &parameter : ArrayRef(variant.parameters).take_front(size.parameter))
+        word += wordCount(parameter.type());
+    }
+    Constant *sizeTable = variant.tunings.empty() ? null() : numbers(sizeWords);
+    Constant *tunings = array(variant.tunings, [&](const TunedShape &shape) {
+      Constant *target = text(shape.target);
+      return record<tile_rt_tuning>(module.getFunction(shape.symbol), target, numbers(shape.sizes));
+    });
+    return record<tile_rt_variant>(
+        module.getFunction(variant.symbol), variant.target.empty() ? null() : text(variant.target),
+        words, parameters, sizeWords.size(), sizeTable, variant.tunings.size(), tunings);
   }
 
   Type *typeInC(const Parameter &parameter) {

@@ -14,7 +14,7 @@ namespace tile {
 struct Image {
   std::string target;
   std::string driverSymbol;
-  std::string code; ///< What the driver loads. A null follows it.
+  llvm::StringMap<std::string> code; ///< What the driver loads, by kernel. A null follows it.
   int64_t firstArchitecture = 0;
   int64_t lastArchitecture = std::numeric_limits<int64_t>::max();
   /// Each version's symbol names a function of the host module, and there is no `code`.

@@ -21,7 +21,7 @@ static const struct tile_rt_map map = {KERNEL_VIEW, SIZES(1, 0), SIZES(64, 8), 1
 #define NEEDS_ROWS                                                                                 \
   .requirement_count = 1, .requirements = &rows, .multiple_count = 1, .multiples = &whole_rows
 static struct tile_rt_version versions[] = {
-    {.symbol = "too_large", .threads = 128, .shared_bytes = MOCK_SHARED_BYTES + 1},
+    {.code = "code", .symbol = "too_large", .threads = 128, .shared_bytes = MOCK_SHARED_BYTES + 1},
     {.symbol = "mapped",
      .threads = 384,
      .shared_bytes = 200 << 10,
@@ -31,14 +31,13 @@ static struct tile_rt_version versions[] = {
      .maps = &map},
     {.symbol = "wide", .threads = 256, NEEDS_ROWS},
     {.symbol = "general", .threads = 128},
-    {.symbol = "cubin", .threads = 128},
-    {.symbol = "ptx", .threads = 128, .shared_bytes = MOCK_SHARED_BYTES + 1},
+    {.code = "code", .symbol = "cubin", .threads = 128},
+    {.code = "code", .symbol = "ptx", .threads = 128, .shared_bytes = MOCK_SHARED_BYTES + 1},
 };
 
 #define IMAGE(name, first, last, version, count)                                                   \
   {.target = (name),                                                                               \
    .driver = &tile_rt_cuda_driver,                                                                 \
-   .code = (name),                                                                                 \
    .first_architecture = (first),                                                                  \
    .last_architecture = (last),                                                                    \
    .kernel_starts = SIZES(0, count),                                                               \
@@ -58,7 +57,8 @@ static tile_status body(struct tile_rt_frame *frame, const int64_t *words) {
 static const struct tile_rt_parameter parameters[] = {
     {"x", {0, 2, 16}, TILE_CODE_FLOAT, SIZES(-1, -1), -1, false, false},
     {"trips", {5, -1, 0}, TILE_CODE_INT, NULL, -1, false, false}};
-static const struct tile_rt_variant variant = {body, NULL, 6, parameters};
+static const struct tile_rt_variant variant = {
+    .body = body, .word_count = 6, .parameters = parameters};
 static const struct tile_rt_function f = {"f", &program, 2, 1, &variant};
 
 /* No memory is here: the host must never look. */
