@@ -23,6 +23,7 @@ Format formatNamed(llvm::StringRef name) {
       .Case("bf16", Format::BF16)
       .Case("e4m3", Format::E4M3)
       .Case("e5m2", Format::E5M2)
+      .Case("e2m1", Format::E2M1)
       .Case("s8", Format::S8)
       .Case("u8", Format::U8)
       .Default(Format::F32);

@@ -97,6 +97,11 @@ static size_t bindWait(Match, Site &site) {
 
 static size_t bindPrefetch(Match, Site &site) { return site.operands.size(); }
 
+static size_t bindPolicy(Match, Site &site) {
+  site.model = [](Thread &thread) { thread.set(0, 0); };
+  return 1;
+}
+
 llvm::ArrayRef<ModelEntry> accessModels() {
   static constexpr ModelEntry entries[] = {
       {"ld.(global|shared|shared::cta)(.v([24]))?.([busf])(8|16|32|64)", bindLoad},
@@ -104,6 +109,7 @@ llvm::ArrayRef<ModelEntry> accessModels() {
       {"cp.async.(ca|cg).shared(::cta)?.global", bindCopy},
       {"cp.async.commit_group", bindCommit},
       {"cp.async.wait_group", bindWait},
+      {"createpolicy.fractional.b64", bindPolicy},
       {"prefetch(.[A-Za-z0-9.]+)?", bindPrefetch},
       {"cp.async.bulk.prefetch.[A-Za-z0-9.]+", bindPrefetch},
   };

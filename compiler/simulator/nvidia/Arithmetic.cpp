@@ -63,11 +63,15 @@ static size_t bindConvert(Match match, Site &site) {
   bool givesPair = match[3].ends_with("x2");
   bool takesTwo = givesPair && !match[4].ends_with("x2");
   site.model = [=](Thread &thread) {
-    std::array<float, 4> values = {};
+    std::array<float, 8> values = {};
     decode(from, thread.getWord(1), values.data());
     // Of two sources, the first goes to the high half.
     if (takesTwo)
       values = {thread.getFloat(2), thread.getFloat(1)};
+    // This format has no infinity to saturate from.
+    if (to == Format::E2M1)
+      for (float &value : values)
+        value = std::clamp(value, -6.0F, 6.0F);
     uint64_t bits = encode(to, values[0], rounding, saturates);
     if (givesPair)
       bits |= uint64_t(encode(to, values[1], rounding, saturates)) << widthOf(to);
@@ -112,8 +116,8 @@ llvm::ArrayRef<ModelEntry> arithmeticModels() {
       {"(ex2|lg2|rcp|sqrt|rsqrt|sin|cos|tanh).(approx|rn)(.ftz)?.(f32|b?f16|b?f16x2)",
        bindFunction},
       {"div.(approx|full|rn)(.ftz)?.f32", bindDivide},
-      {"cvt(.rna|.rn|.rz)?(.satfinite)?.(t?f32|b?f16|b?f16x2|e4m3x2|e5m2x2)"
-       ".(f32|b?f16|f16x2|e4m3x2|e5m2x2)",
+      {"cvt(.rna|.rn|.rz)?(.satfinite)?.(t?f32|b?f16|b?f16x2|e4m3x2|e5m2x2|e2m1x2)"
+       ".(f32|b?f16|f16x2|e4m3x2|e5m2x2|e2m1x2)",
        bindConvert},
       {"prmt.b32", bindPermute},
       {"dp4a.([su])32.([su])32", bindDotProduct},

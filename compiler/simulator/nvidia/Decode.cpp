@@ -33,8 +33,9 @@ static std::string spellInPtx(const TargetCall &call) {
       {Pattern("idp4a.([su]).([su])"), "dp4a.\\g<1>32.\\g<2>32"},
       {Pattern("([a-z0-9]+.(approx|full)(.ftz)?)(.f)?"), "\\1."},
       {Pattern("(div|rcp|sqrt).rn(.ftz)?.f"), "\\1.rn\\2."},
-      {Pattern("(e[45]m[23]x2).to.f16x2.rn"), "cvt.rn.f16x2.\\1"},
+      {Pattern("(e[245]m[123]x2).to.f16x2.rn"), "cvt.rn.f16x2.\\1"},
       {Pattern("ff.to.(e[45]m[23]x2).rn"), "cvt.rn.satfinite.\\1.f32"},
+      {Pattern("ff.to.e2m1x2.rn.satfinite"), "cvt.rn.satfinite.e2m1x2.f32"},
       {Pattern("f16x2.to.(e[45]m[23]x2).rn"), "cvt.rn.satfinite.\\1.f16x2"},
       {Pattern("ff2(b?f16x2).(r[nz])"), "cvt.\\2.\\1.f32"},
       {Pattern("f2tf32.(rna|rn|rz)"), "cvt.\\1.tf32.f32"},
@@ -135,9 +136,10 @@ static Error decode(const TargetCall &call, Site &site) {
   } else if (Error error = parseAssembly(call, site)) {
     return error;
   }
-  static const ModelTable models{arithmeticModels(),     threadModels(),     accessModels(),
-                                 mbarrierModels(),       tensorCopyModels(), warpMatrixModels(),
-                                 warpgroupMatrixModels()};
+  static const ModelTable models{
+      arithmeticModels(),      threadModels(),       accessModels(),
+      mbarrierModels(),        tensorCopyModels(),   warpMatrixModels(),
+      warpgroupMatrixModels(), tensorAccessModels(), tensorMatrixModels()};
   return models.bind(site);
 }
 

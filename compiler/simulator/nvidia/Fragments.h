@@ -16,7 +16,7 @@ namespace tile::sim::nvidia {
 constexpr size_t rowsPerWarp = 16;
 /// One instruction takes 32 bytes of K, whatever the format.
 constexpr size_t wordsAlongK = 8;
-constexpr size_t maxK = 32;
+constexpr size_t maxK = 64;
 
 inline size_t kOf(Format format) { return wordsAlongK * 32 / widthOf(format); }
 

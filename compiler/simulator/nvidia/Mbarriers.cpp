@@ -133,6 +133,23 @@ static size_t bindExpect(Match, Site &site) {
   return 2;
 }
 
+static void arrive(Thread &thread, Mbarrier &barrier, uint32_t count, Knowledge &passed) {
+  if (count > barrier.pendingArrivals)
+    thread.fail(formatv("mbarrier overrun: phase {0} gets more than its {1} arrival(s)",
+                        barrier.phase, barrier.expectedArrivals));
+  barrier.pendingArrivals -= count;
+  barrier.arrivals.add(passed);
+  endPhaseIfComplete(thread, barrier);
+}
+
+void arriveAfter(Thread &thread, uint32_t address, Stamp stamp) {
+  // The thread itself learns of the end only by waiting, like any other.
+  Knowledge passed = thread.knowledge;
+  passed.learn(stamp);
+  arrive(thread, findToSignal(thread, address), 1, passed);
+  thread.knowledge.advance();
+}
+
 static size_t bindArrive(Match match, Site &site) {
   bool expects = !match[1].empty();
   bool hasCount = !expects && site.operands.size() > 2;
@@ -140,13 +157,7 @@ static size_t bindArrive(Match match, Site &site) {
     Mbarrier &barrier = findToSignal(thread, thread.getWord(1));
     if (expects)
       expectBytes(thread, barrier, thread.getWord(2));
-    uint32_t count = hasCount ? thread.getWord(2) : 1;
-    if (count > barrier.pendingArrivals)
-      thread.fail(formatv("mbarrier overrun: phase {0} gets more than its {1} arrival(s)",
-                          barrier.phase, barrier.expectedArrivals));
-    barrier.pendingArrivals -= count;
-    barrier.arrivals.add(thread.knowledge);
-    endPhaseIfComplete(thread, barrier);
+    arrive(thread, barrier, hasCount ? thread.getWord(2) : 1, thread.knowledge);
   };
   return expects || hasCount ? 3 : 2;
 }

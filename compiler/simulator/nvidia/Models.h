@@ -24,6 +24,8 @@ llvm::ArrayRef<ModelEntry> mbarrierModels();
 llvm::ArrayRef<ModelEntry> tensorCopyModels();
 llvm::ArrayRef<ModelEntry> warpMatrixModels();
 llvm::ArrayRef<ModelEntry> warpgroupMatrixModels();
+llvm::ArrayRef<ModelEntry> tensorAccessModels();
+llvm::ArrayRef<ModelEntry> tensorMatrixModels();
 
 /// Where the byte at `address` lies in a tile swizzled `width` bytes wide, or not at all if 16.
 inline uint32_t swizzled(uint32_t address, uint32_t width) {

@@ -27,6 +27,8 @@ void State::checkExit(Block &block) {
     requireAwaited(thread.lastBulkStore, "reading");
   for (const auto &[address, barrier] : mbarriers)
     requireAwaited(barrier.lastLoad, "writing");
+  if (tensorMemory)
+    tensorMemory->checkExit();
 }
 
 } // namespace tile::sim::nvidia

@@ -3,7 +3,7 @@
 #ifndef COMPILER_SIMULATOR_NVIDIA_STATE_H
 #define COMPILER_SIMULATOR_NVIDIA_STATE_H
 
-#include "compiler/simulator/Block.h"
+#include "compiler/simulator/nvidia/TensorMemory.h"
 
 #include <map>
 
@@ -66,11 +66,14 @@ struct State final : BlockState {
   std::vector<Stamp> warpLoads; ///< The last `ldmatrix` of each warp.
   std::vector<Agent> warpgroupAgents;
   std::map<uint32_t, Mbarrier> mbarriers;
+  std::unique_ptr<TensorMemory> tensorMemory;
 };
 
 /// The mbarrier at `address`, on which `thread` is about to have a copy counted.
 Mbarrier &mbarrierForCopy(Thread &thread, uint32_t address);
 void completeBytes(Thread &thread, Mbarrier &barrier, uint32_t bytes);
+/// Arrives on the mbarrier at `address` for `thread`, once the work that has `stamp` has finished.
+void arriveAfter(Thread &thread, uint32_t address, Stamp stamp);
 
 } // namespace tile::sim::nvidia
 

@@ -6,8 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "compiler/simulator/Memory.h"
-#include "compiler/simulator/nvidia/Fragments.h"
+#include "compiler/simulator/nvidia/SharedMatrix.h"
 #include "compiler/simulator/nvidia/State.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -16,31 +15,6 @@ using llvm::formatv;
 
 namespace tile::sim::nvidia {
 namespace {
-
-constexpr size_t maxN = 256;
-
-/// A matrix in shared memory, whose rows run along K.
-struct Descriptor {
-  Descriptor(const Thread &thread, uint64_t bits, bool isMnMajor);
-
-  /// The 16 bytes from byte `kByte` of row `row`.
-  uint32_t kMajorAddress(uint32_t row, uint32_t kByte) const {
-    uint32_t alongK = width == 16 ? kByte / 16 * leadingOffset : kByte;
-    return swizzled(start + row % 8 * width + row / 8 * strideOffset + alongK, width);
-  }
-  /// The 16 bytes from byte `rowByte` across the rows, at `k`.
-  uint32_t mnMajorAddress(uint32_t rowByte, uint32_t k) const {
-    uint32_t perBox = width == 16 ? strideOffset : leadingOffset;
-    uint32_t perEightK = width == 16 ? leadingOffset : strideOffset;
-    return swizzled(start + rowByte % width + rowByte / width * perBox + k % 8 * width +
-                        k / 8 * perEightK,
-                    width);
-  }
-
-  uint32_t start, leadingOffset, strideOffset;
-  uint32_t width; ///< Of the swizzle, or 16 for none.
-  bool isMnMajor;
-};
 
 /// One form of the instruction. Its operands are the accumulators, A, B, whether to accumulate, the
 /// signs of A and B, and for 16-bit formats whether each operand in shared memory is MN-major.
@@ -62,41 +36,6 @@ struct Multiply {
 };
 
 } // namespace
-
-Descriptor::Descriptor(const Thread &thread, uint64_t bits, bool isMnMajor)
-    : start((bits & 0x3FFF) << 4), leadingOffset((bits >> 16 & 0x3FFF) << 4),
-      strideOffset((bits >> 32 & 0x3FFF) << 4), width(bits >> 62 ? 256U >> (bits >> 62) : 16),
-      isMnMajor(isMnMajor) {
-  if (bits & 0x3FFF'C000'C000'C000)
-    thread.fail(formatv("the matrix descriptor {0:x} sets reserved bits or a base offset", bits));
-}
-
-/// Reads `count` rows from row `first`, on behalf of `reader`. The result is `[count][K]`, or
-/// `[K][count]` with `kFirst`.
-static void readRows(const Thread &reader, Stamp stamp, const Descriptor &matrix, Format format,
-                     size_t first, size_t count, bool kFirst, float *values) {
-  std::array<uint32_t, maxN * wordsAlongK> words;
-  uint32_t *next = words.data();
-  auto append = [&](uint32_t address) {
-    std::memcpy(next, reader.block.memory.read(reader, {Space::Shared, address, 16}, stamp), 16);
-    next += 4;
-  };
-  size_t k = kOf(format);
-  if (matrix.isMnMajor) {
-    for (size_t step = 0; step < k; ++step)
-      for (size_t row = first; row < first + count; row += 8)
-        append(matrix.mnMajorAddress(2 * row, step));
-  } else {
-    for (size_t row = first; row < first + count; ++row)
-      for (uint32_t kByte : {0, 16})
-        append(matrix.kMajorAddress(row, kByte));
-  }
-  if (matrix.isMnMajor == kFirst)
-    return decode(format, {words.data(), next}, values);
-  std::array<float, maxN * maxK> stored;
-  decode(format, {words.data(), next}, stored.data());
-  transpose(stored.data(), kFirst ? count : k, kFirst ? k : count, values);
-}
 
 void Multiply::checkIssue(Threads group) const {
   for (const Thread &thread : group) {
@@ -121,8 +60,8 @@ void Multiply::run(Threads group) const {
               State::own(leader).multiplies.open()};
   bool accumulates = leader.getWord(operandB() + 1) != 0;
   bool negates = leader.getWord(operandB() + 2) != leader.getWord(operandB() + 3);
-  Descriptor matrixB(leader, leader.get(operandB()),
-                     canTranspose() && leader.getWord(operandCount() - 1));
+  auto matrixB = SharedMatrix::forWgmma(leader, leader.get(operandB()),
+                                        canTranspose() && leader.getWord(operandCount() - 1));
   size_t k = kOf(formatA);
 
   std::array<float, maxK * maxN> b;
@@ -130,15 +69,15 @@ void Multiply::run(Threads group) const {
     Threads warp = group.slice(firstLane, warpSize);
     // Every warp reads all of B, which needs a new check only if this warp knows something else.
     if (firstLane == 0 || warp[0].knowledge.shared != group[firstLane - warpSize].knowledge.shared)
-      readRows(warp[0], stamp, matrixB, formatB, 0, n, true, b.data());
+      matrixB.readRows(warp[0], stamp, formatB, 0, n, true, b.data());
     std::array<float, rowsPerWarp * maxK> a;
     if (hasRegisterA) {
       gatherA(warp, operandA(), formatA, a.data());
     } else {
-      Descriptor matrixA(leader, leader.get(operandA()),
-                         canTranspose() && leader.getWord(operandCount() - 2));
-      readRows(warp[0], stamp, matrixA, formatA, firstLane / warpSize * rowsPerWarp, rowsPerWarp,
-               false, a.data());
+      auto matrixA = SharedMatrix::forWgmma(leader, leader.get(operandA()),
+                                            canTranspose() && leader.getWord(operandCount() - 2));
+      matrixA.readRows(warp[0], stamp, formatA, firstLane / warpSize * rowsPerWarp, rowsPerWarp,
+                       false, a.data());
     }
     if (negates)
       std::transform(a.begin(), a.begin() + rowsPerWarp * k, a.begin(), std::negate<>());
