@@ -39,14 +39,33 @@ static bool any_serves(const struct tile_rt_program *program, tile_device device
   return false;
 }
 
-static tile_status fail_for_lack_of_code(struct tile_rt_frame *frame, const char *subject) {
+/// The best `--target` for a device whose architecture is known, or else is 0. NULL if none runs.
+static const char *target_for(tile_device device, int64_t architecture) {
+  if (device.device_type == TILE_CUDA) {
+    if (architecture == 90 || architecture == 100)
+      return architecture == 90 ? "sm_90a" : "sm_100a";
+    // Its PTX runs on every later chip.
+    return architecture == 0 || architecture >= 80 ? "sm_80" : NULL;
+  }
+  if (device.device_type == TILE_ROCM) {
+    if (architecture == 0x942 || architecture == 0x950)
+      return architecture == 0x942 ? "gfx942" : "gfx950";
+    return architecture == 0 ? "gfx942 or gfx950" : NULL;
+  }
+  return device.device_type == TILE_CPU ? "cpu" : NULL;
+}
+
+static tile_status fail_for_lack_of_code(struct tile_rt_frame *frame, const char *subject,
+                                         int64_t architecture) {
   const struct tile_rt_program *program = frame->function->program;
   char targets[TILE_RT_MESSAGE_BYTES] = "";
   for (int64_t i = 0; i < program->image_count; ++i)
     if (i == 0 || program->images[i].target != program->images[i - 1].target)
       tile_rt_append(targets, "%s%s", i ? ", " : "", program->images[i].target);
-  return tile_rt_fail(frame, TILE_ERROR_DEVICE, "%s, but this object has code only for %s", subject,
-                      targets);
+  const char *missing = target_for(frame->device, architecture);
+  return tile_rt_fail(frame, TILE_ERROR_DEVICE, "%s, but this object has code only for %s; %s%s",
+                      subject, targets, missing ? "add --target " : "no target runs on it",
+                      missing ? missing : "");
 }
 
 tile_status tile_rt_find_device(struct tile_rt_frame *frame, const int64_t *arguments) {
@@ -74,7 +93,7 @@ tile_status tile_rt_find_device(struct tile_rt_frame *frame, const int64_t *argu
   } else if (!any_serves(function->program, frame->device)) {
     char subject[TILE_RT_MESSAGE_BYTES] = "";
     tile_rt_append(subject, "argument '%s' is on %s", first, name_of(frame->device).text);
-    return fail_for_lack_of_code(frame, subject);
+    return fail_for_lack_of_code(frame, subject, 0);
   }
   return TILE_OK;
 }
@@ -103,7 +122,7 @@ tile_status tile_rt_find_image(struct tile_rt_frame *frame) {
     tile_rt_append(subject, ", a gfx%" PRIx64, frame->properties.architecture);
   else if (described)
     tile_rt_append(subject, ", of architecture %" PRId64, frame->properties.architecture);
-  return fail_for_lack_of_code(frame, subject);
+  return fail_for_lack_of_code(frame, subject, described ? frame->properties.architecture : 0);
 }
 
 int64_t tile_rt_processors(struct tile_rt_frame *frame) { return frame->properties.processors; }
