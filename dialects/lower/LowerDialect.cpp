@@ -97,6 +97,8 @@ RankedTensorType tile::withLayout(RankedTensorType type, const Layout &layout) {
 }
 
 RankedTensorType tile::accessedTile(AccessOp access) {
+  if (auto warm = dyn_cast<WarmOp>(*access))
+    return cast<RankedTensorType>(warm.getTile());
   Type first =
       isa<LoadOp>(access) ? access->getResult(0).getType() : access->getOperand(0).getType();
   if (auto buffer = dyn_cast<BufferType>(first))

@@ -89,6 +89,19 @@ def Lower_WriteOp : Lower_Op<"write"> {
 
 def Lower_BarrierOp : Lower_Op<"barrier"> {
   let summary = "Orders all earlier accesses of the block's threads before all later ones";
+  let description = [{ With `group`, only within each group of warps that issue MMA together. }];
+  let arguments = (ins UnitAttr:$group);
+  let assemblyFormat = "attr-dict";
+}
+
+def Lower_TakeTurnOp : Lower_Op<"take_turn"> {
+  let summary = "Waits until the group of warps before this one has passed its turn";
+  let description = [{ Turns go round the groups in order, starting with the first. }];
+  let assemblyFormat = "attr-dict";
+}
+
+def Lower_PassTurnOp : Lower_Op<"pass_turn"> {
+  let summary = "Lets the next group of warps take its turn";
   let assemblyFormat = "attr-dict";
 }
 
@@ -175,6 +188,16 @@ def Lower_CopyOutOp : Lower_Access<"copy_out"> {
   let summary = "Starts a `tile.store` from a buffer, by the bulk engine or the threads";
   let arguments = !con((ins Lower_Buffer:$buffer, UnitAttr:$bulk), addressing);
   let assemblyFormat = "$buffer" # addressFormat;
+}
+
+def Lower_WarmOp : Lower_Access<"warm"> {
+  let summary = "Starts to fetch a tile into the L2 cache, if `active`";
+  let description = [{ It has no effect on any result, whatever else happens to that memory. }];
+  let arguments = !con((ins I1:$active, TypeAttrOf<Tile_Tile>:$tile), addressing);
+  let assemblyFormat = [{
+    $tile `if` $active `,` $view `[` $indices `]` `axes` $axes `extents` `(` $extents `)` attr-dict
+    `:` qualified(type($view)) `[` type($indices) `]`
+  }];
 }
 
 def Lower_DrainOp : Lower_Op<"drain"> {

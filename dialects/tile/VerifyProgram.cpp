@@ -35,6 +35,7 @@ constexpr auto hints = std::to_array<Hint>({
     {"group", true, 1, 1 << 20},
     {"producers", true, 0, 1},
     {"persistent", true, 0, 1},
+    {"turns", true, 0, 1},
     {"stages", false, 1, 32},
 });
 

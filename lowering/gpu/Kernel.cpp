@@ -18,6 +18,12 @@ int Kernel::warpBits() const {
   return llvm::countr_zero(static_cast<uint64_t>(integerAttribute(function, plan::warps, 4)));
 }
 
+int64_t Kernel::groups() const {
+  if (!hasProducer() || !target.groupsDrift)
+    return 1;
+  return (int64_t{1} << warpBits()) / target.asyncMmaWarps;
+}
+
 int64_t Kernel::residentBlocks() const {
   constexpr int64_t fewestRegisters = 32, mostBlocks = 32;
   // The hint was chosen for wide accesses. Narrow ones need more registers.

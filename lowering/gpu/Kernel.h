@@ -34,6 +34,8 @@ inline constexpr llvm::StringLiteral threads = "threads";
 inline constexpr llvm::StringLiteral ahead = "plan.ahead";
 /// Integer on a loop: the slots of its ring.
 inline constexpr llvm::StringLiteral depth = "plan.depth";
+/// Integer on a buffer: the axis along which each group of warps has a part to itself.
+inline constexpr llvm::StringLiteral parted = "plan.parted";
 } // namespace plan
 
 struct Remark {
@@ -66,6 +68,9 @@ struct Kernel {
   int warpBits() const;
   int threadBits() const { return target.laneBits + warpBits(); }
   int64_t threads() const { return int64_t{1} << threadBits(); }
+  /// The groups of warps that issue MMA together and may drift apart: 1 without a producer.
+  int64_t groups() const;
+  int64_t groupThreads() const { return threads() / groups(); }
   /// How many blocks should fit on a processor at once: the `blocks` hint, within reason.
   int64_t residentBlocks() const;
   /// The registers that this leaves each thread.

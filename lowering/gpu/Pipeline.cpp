@@ -33,6 +33,7 @@ constexpr Step steps[] = {
     {"plan", "tile-defer-reductions", "Sum across threads after the loop", deferReductions},
     {"plan", "tile-plan-copies", "Decide how each access travels", planCopies},
     {"plan", "tile-choose-producer", "Give the bulk copies a warp of their own", chooseProducer},
+    {"schedule", "tile-warm-cache", "Fetch the next trip's loads into the L2 cache", warmCache},
     {"schedule", "tile-build-rings", "Turn copied loads into rings", buildRings},
     {"schedule", "tile-prefetch-loads", "Load into registers one trip early", prefetchLoads},
     {"schedule", "tile-issue-async-dots", "Start dots early and await them late", issueAsyncDots},
@@ -41,7 +42,9 @@ constexpr Step steps[] = {
     {"layouts", "tile-assign-layouts", "Give every tile a layout", assignLayouts},
     {"memory", "tile-place-releases", "Give slots back to the producer", placeReleases},
     {"memory", "tile-allocate-shared", "Place buffers in shared memory", allocateShared},
+    {"memory", "tile-part-buffers", "Find the buffers that groups do not share", partBuffers},
     {"memory", "tile-place-barriers", "Order the threads' accesses", placeBarriers},
+    {"memory", "tile-place-turns", "Let groups take turns at the MMA unit", placeTurns},
 };
 
 LogicalResult runSteps(Kernel &kernel, StringRef lastStage) {

@@ -19,6 +19,7 @@ mlir::LogicalResult planCopies(Kernel &kernel);
 mlir::LogicalResult chooseProducer(Kernel &kernel);
 
 // schedule/
+mlir::LogicalResult warmCache(Kernel &kernel);
 mlir::LogicalResult buildRings(Kernel &kernel);
 mlir::LogicalResult prefetchLoads(Kernel &kernel);
 mlir::LogicalResult issueAsyncDots(Kernel &kernel);
@@ -31,7 +32,9 @@ mlir::LogicalResult assignLayouts(Kernel &kernel);
 // memory/
 mlir::LogicalResult placeReleases(Kernel &kernel);
 mlir::LogicalResult allocateShared(Kernel &kernel);
+mlir::LogicalResult partBuffers(Kernel &kernel);
 mlir::LogicalResult placeBarriers(Kernel &kernel);
+mlir::LogicalResult placeTurns(Kernel &kernel);
 
 /// After this many retreats a plan has nothing left to give up.
 inline constexpr int64_t lastRetreat = 16;

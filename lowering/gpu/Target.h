@@ -69,6 +69,8 @@ struct Target {
   bool widensE2M1;
   bool byteDots; ///< Byte permutes, and dots of four bytes.
   bool overlapsLaunches;
+  /// Each group of warps issues its own asynchronous MMA, so it may run ahead of the others.
+  bool groupsDrift = false;
 
   int64_t asyncMmaRows() const { return mma.rows * asyncMmaWarps; }
   bool isNativeFp8(mlir::Type type) const;

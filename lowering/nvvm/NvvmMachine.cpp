@@ -80,8 +80,12 @@ public:
 
   Value electLane() override { return call("elect.sync", {word, b.getI1Type()}, i32(-1)).back(); }
 
-  void barrierAmong(int64_t threads) override {
-    call("barrier.cta.sync.aligned.count", {}, {i32(1), i32(threads)});
+  void barrierAmong(Value number, int64_t threads) override {
+    call("barrier.cta.sync.aligned.count", {}, {number, i32(threads)});
+  }
+
+  void arriveAmong(Value number, int64_t threads) override {
+    call("barrier.cta.arrive.aligned.count", {}, {number, i32(threads)});
   }
 
   void arriveForWarp(Value signal, Value active) override {
@@ -202,6 +206,12 @@ public:
     std::string to = boxOperand(ptx, copy);
     ptx.emit(formatv("cp.async.bulk.tensor.{0}d.global.shared::cta.bulk_group {1}, [{2}];",
                      copy.coordinates.size(), to, ptx.input(copy.shared)));
+  }
+
+  void warmChunks(Value global, Value bytes) override {
+    Instruction ptx(b);
+    std::string address = ptx.input(global);
+    ptx.emit(formatv("cp.async.bulk.prefetch.L2.global [{0}], {1};", address, ptx.input(bytes)));
   }
 
   void commitBulkStores() override { call("cp.async.bulk.commit.group", {}, {}); }

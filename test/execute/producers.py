@@ -41,3 +41,49 @@ def segmented(hints, stages):
 segmented("producers=0", 3)
 segmented("producers=1, persistent=1", 1)
 segmented("warps=8, producers=1, persistent=1", 3)
+
+
+def drifting(warps):
+    @case(
+        f"""
+        @export
+        def gated(x: f32[M, 64], w: f16[128, 64], rows: i64, y: Out[f16[128, M]]):
+            for m in grid(tiles(rows, {16 * warps}), warps={warps}, persistent=1):
+                centred = f16(x[m, :] - max(x[m, :], axis=1, keepdims=True))
+                for c in tiles(128, 32):
+                    y[c, m] = abs(dot(centred, w[c, :].T)).T
+        """,
+        name=f"groups_store_their_own_parts_{warps}",
+    )
+    def check(run):
+        # The rows end inside the last group's part, before the tensor does.
+        size = 16 * warps * (300 if run.fast else 10)
+        x, w = integers("f32", size, 64, low=-3, high=3), integers("f16", 128, 64, low=-1, high=1)
+        results = abs((x - x.max(axis=1, keepdims=True)) @ w.T).T
+        results[:, size - 24 :] = 7
+        run(x, w, size - 24, exact(results, initial=np.full((128, size), 7, np.float16)))
+
+
+drifting(8)
+drifting(16)
+
+
+@case("""
+    @export
+    def chained(q: f16[M, 64], k: f16[T, 64], middle: i64, y: Out[f32[M, 64]]):
+        for m in grid(tiles(M, 128), warps=8, persistent=1):
+            total = zeros(f32, m, 64)
+            query = q[m, :]
+            for t in tiles(middle * 64, 64, stages=2):
+                total += dot(f16(abs(dot(query, k[t, :].T))), k[t, :])
+            for t in tiles(middle * 64, T, 64, stages=2):
+                total += dot(f16(-dot(query, k[t, :].T)), k[t, :])
+            y[m, :] = total
+    """)
+def turns_and_rings_go_on_from_loop_to_loop(run):
+    q = integers("f16", 128 * (280 if run.fast else 9) - 5, 64, low=-1, high=1)
+    k = integers("f16", 200, 64, low=-1, high=1)
+    for middle in (0, 3):
+        scores = q.astype(np.float64) @ k.T
+        scores = np.where(np.arange(200) < 64 * middle, abs(scores), -scores)
+        run(q, k, middle, exact(scores @ k), layouts=["dense"])

@@ -16,6 +16,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "dialects/lower/SharedLayout.h"
+#include "lowering/gpu/GroupPart.h"
 #include "lowering/gpu/Stages.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -28,6 +29,7 @@ namespace {
 struct Access {
   Value place; ///< A buffer or a view.
   bool isWrite;
+  bool isOrderedInGroup = false; ///< A barrier within each group of warps has followed it.
 
   bool operator==(const Access &) const = default;
 };
@@ -46,12 +48,28 @@ bool overlap(Value lhs, Value rhs) {
          integerAttribute(second, "offset") < endOf(first);
 }
 
-bool conflict(const Accesses &earlier, const Accesses &later) {
+/// Which threads a barrier has to hold together.
+enum class Scope : uint8_t { None, Group, Block };
+
+Scope conflict(const Accesses &earlier, const Accesses &later) {
+  Scope scope = Scope::None;
   for (Access first : earlier)
-    for (Access second : later)
-      if ((first.isWrite || second.isWrite) && overlap(first.place, second.place))
-        return true;
-  return false;
+    for (Access second : later) {
+      if (!(first.isWrite || second.isWrite) || !overlap(first.place, second.place))
+        continue;
+      if (first.place != second.place || !partedAxis(first.place))
+        return Scope::Block;
+      if (!first.isOrderedInGroup)
+        scope = Scope::Group;
+    }
+  return scope;
+}
+
+void passBarrier(Scope scope, Accesses &pending) {
+  if (scope == Scope::Block)
+    pending.clear();
+  for (Access &access : pending)
+    access.isOrderedInGroup = true;
 }
 
 void merge(Accesses &into, const Accesses &more) {
@@ -106,12 +124,13 @@ public:
   /// Without `inserts`, conflicts are only noted.
   explicit Hazards(bool inserts) : inserts(inserts) {}
 
-  bool foundConflict = false;
+  Scope widestConflict = Scope::None;
 
   void visit(Block &block, Accesses &pending) {
     for (Operation &op : block) {
-      if (isa<lower::BarrierOp>(op)) {
-        pending.clear();
+      if (auto barrier = dyn_cast<lower::BarrierOp>(op)) {
+
+        passBarrier(barrier.getGroup() ? Scope::Group : Scope::Block, pending);
       } else if (isa<LoopLikeOpInterface>(op)) {
         visitLoop(&op, pending);
       } else if (isa<scf::IfOp>(op)) {
@@ -121,20 +140,20 @@ public:
           visit(op.getRegion(1).front(), otherwise);
         merge(pending, otherwise);
       } else {
-        if (conflict(pending, startedBy(&op)))
-          resolve(&op, pending);
+        if (Scope scope = conflict(pending, startedBy(&op)); scope != Scope::None)
+          resolve(&op, scope, pending);
         merge(pending, finishedBy(&op));
       }
     }
   }
 
 private:
-  void resolve(Operation *op, Accesses &pending) {
-    foundConflict = true;
-    pending.clear();
+  void resolve(Operation *op, Scope scope, Accesses &pending) {
+    widestConflict = std::max(widestConflict, scope);
+    passBarrier(scope, pending);
     if (inserts) {
       OpBuilder builder(op);
-      lower::BarrierOp::create(builder, op->getLoc());
+      lower::BarrierOp::create(builder, op->getLoc(), scope == Scope::Group);
     }
   }
 
@@ -159,9 +178,9 @@ private:
     Hazards probe(false);
     Accesses entering = pending;
     Accesses atExits = probe.visitTrip(loop, entering);
-    if (probe.foundConflict) {
-      resolve(loop, pending);
-      entering.clear();
+    if (probe.widestConflict != Scope::None) {
+      resolve(loop, probe.widestConflict, pending);
+      entering = pending;
       atExits = probe.visitTrip(loop, entering);
     }
     merge(pending, atExits);

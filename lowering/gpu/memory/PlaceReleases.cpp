@@ -16,7 +16,9 @@ using namespace tile;
 LogicalResult tile::placeReleases(Kernel &kernel) {
   for (lower::WaitOp wait : collect<lower::WaitOp>(kernel.function)) {
     auto ring = wait.getRing().getDefiningOp<lower::RingOp>();
-    if (!kernel.isProduced(ring) || llvm::any_of(ring->getUsers(), llvm::IsaPred<lower::ReleaseOp>))
+    auto isOfRing = [&](lower::ReleaseOp release) { return release.getRing() == ring; };
+    if (!kernel.isProduced(ring) ||
+        llvm::any_of(wait->getBlock()->getOps<lower::ReleaseOp>(), isOfRing))
       continue;
     Operation *last = wait;
     for (Value buffer : ring.getBuffers())

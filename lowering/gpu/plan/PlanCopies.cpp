@@ -105,6 +105,8 @@ public:
     if (!load->hasAttr(plan::ahead) && bitsOf(load.getType()) <= 16 && feedsDot(load) &&
         copyObstacle(load).empty())
       return markCopy(load, explainedBulk(load), "when it is needed");
+    if (isCopiedATripAhead(load))
+      return markCopy(load, true, "while the last trip computes");
     if (!load->hasAttr(plan::ahead) && isWorthALoop(load))
       return markCopy(load, false, "an element at a time");
     explainDirect(load, "load");
@@ -172,6 +174,16 @@ private:
       else
         kernel.explain(load, "load: does not run ahead, because that takes too many registers");
     }
+  }
+
+  /// A persistent block's producer fetches a tile for the next trip as soon as this one has read
+  /// it.
+  bool isCopiedATripAhead(LoadOp load) const {
+    return kernel.target.bulkCopies && hint(kernel.function, "persistent") == 1 &&
+           load->getParentOp() == kernel.function && retreats % 2 == 0 &&
+           bytesOf(load) >= 4 * smallestCopyBytes &&
+           3 * bytesOf(load) <= 2 * kernel.sharedBudget() && copyObstacle(load).empty() &&
+           bulkObstacle(load).empty();
   }
 
   /// The general version keeps its code small: it copies large tiles in a loop.

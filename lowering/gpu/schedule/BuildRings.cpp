@@ -7,6 +7,8 @@
 //     for trip:              fill(trip + D-1); slot = wait(); ... read(slot) ...
 //
 // A producer warp runs ahead by itself, so for it each trip fills its own slot.
+// Each dot then has a ring of its own, which it releases as soon as it is done,
+// and a later loop over the same tiles goes on with the earlier one's rings.
 // A load that does not run ahead gets a ring of one slot, filled where the load
 // stood and awaited at its first use.
 //
@@ -27,6 +29,31 @@ using namespace tile;
 
 namespace {
 
+using Loads = SmallVector<LoadOp>;
+
+Operation *earliestUser(ArrayRef<LoadOp> loads) {
+  auto users =
+      llvm::map_to_vector(loads, [](LoadOp load) { return firstUser(load, load->getBlock()); });
+  return *llvm::min_element(
+      users, [](Operation *lhs, Operation *rhs) { return lhs->isBeforeInBlock(rhs); });
+}
+
+/// The loads by the sum of dots that they come before, in the order of those.
+SmallVector<Loads> groupByDot(scf::ForOp loop, ArrayRef<LoadOp> loads) {
+  SmallVector<Loads> groups(1);
+  for (Operation &op : *loop.getBody()) {
+    for (LoadOp load : loads)
+      if (firstUser(load, loop.getBody()) == &op)
+        groups.back().push_back(load);
+    bool isSummedOn = op.hasOneUse() && isa<DotOp>(*op.user_begin()) &&
+                      cast<DotOp>(*op.user_begin()).getAccumulator().getDefiningOp() == &op;
+    if (isa<DotOp>(op) && !isSummedOn)
+      groups.emplace_back();
+  }
+  llvm::erase_if(groups, [](const Loads &group) { return group.empty(); });
+  return groups;
+}
+
 class RingBuilder {
 public:
   /// Makes the ring and its buffers before `anchor`.
@@ -43,6 +70,11 @@ public:
     ring = lower::RingOp::create(b, buffers, isBulk, IntegerAttr());
     isProduced = kernel.isProduced(ring);
   }
+
+  RingBuilder(ArrayRef<LoadOp> loads, lower::RingOp produced, Operation *anchor)
+      : loads(loads), b(anchor), ring(produced), isProduced(true) {}
+
+  lower::RingOp getRing() const { return ring; }
 
   void buildInPlace() {
 
@@ -67,6 +99,8 @@ public:
     if (waitsFirst)
       slot = lower::WaitOp::create(b, ring, lead - 1);
     fillTrip(loop, loop.getInductionVar(), b.index(lead));
+    if (isProduced)
+      b.setInsertionPoint(earliestUser(loads));
     if (!waitsFirst)
       slot = lower::WaitOp::create(b, ring, lead);
     replaceLoads(slot);
@@ -119,14 +153,55 @@ private:
   bool isProduced;
 };
 
+/// An earlier loop's ring in the same block that holds such tiles of the same tensors.
+lower::RingOp findLikeRing(const Kernel &kernel, ArrayRef<lower::RingOp> rings, scf::ForOp loop,
+                           ArrayRef<LoadOp> loads) {
+  auto holds = [&](Value buffer, LoadOp load) {
+    return bufferType(buffer).getTile() == load.getType() &&
+           bufferType(buffer).getInner() == WideAccess(kernel, load).inner &&
+           llvm::any_of(buffer.getUsers(), [&](Operation *user) {
+             auto copy = dyn_cast<lower::CopyInOp>(user);
+             return copy && copy.getView() == load.getView();
+           });
+  };
+  for (lower::RingOp ring : rings)
+    if (ring->getBlock() == loop->getBlock() &&
+        ring.getDepth() >= integerAttribute(loop, plan::depth, 1) &&
+        llvm::equal(ring.getBuffers(), loads, holds))
+      return ring;
+  return nullptr;
+}
+
+void buildProduced(Kernel &kernel, scf::ForOp loop, ArrayRef<LoadOp> loads,
+                   SmallVector<lower::RingOp> &rings) {
+  SmallVector<lower::RingOp> earlier = rings;
+  // Each fill goes to the top of the body, and the producer must follow the consumers' order.
+  SmallVector<Loads> groups = groupByDot(loop, loads);
+  for (const Loads &group : llvm::reverse(groups)) {
+    if (lower::RingOp like = findLikeRing(kernel, earlier, loop, group)) {
+      llvm::erase(earlier, like);
+      RingBuilder(group, like, loop).buildAhead(loop);
+      continue;
+    }
+    RingBuilder builder(kernel, group, integerAttribute(loop, plan::depth, 1), loop);
+    builder.buildAhead(loop);
+    rings.push_back(builder.getRing());
+  }
+}
+
 } // namespace
 
 LogicalResult tile::buildRings(Kernel &kernel) {
+  SmallVector<lower::RingOp> produced;
   for (scf::ForOp loop : collect<scf::ForOp>(kernel.function)) {
     SmallVector<LoadOp> loads = llvm::filter_to_vector(loop.getOps<LoadOp>(), [](LoadOp load) {
       return load->hasAttr(plan::copy) && load->hasAttr(plan::ahead);
     });
-    if (!loads.empty())
+    if (loads.empty())
+      continue;
+    if (kernel.hasProducer() && isBulkCopy(loads.front()))
+      buildProduced(kernel, loop, loads, produced);
+    else
       RingBuilder(kernel, loads, integerAttribute(loop, plan::depth, 1), loop).buildAhead(loop);
   }
   for (LoadOp load : collect<LoadOp>(kernel.function))

@@ -7,6 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "lowering/gpu/Bounds.h"
+#include "lowering/gpu/GroupPart.h"
 #include "lowering/gpu/WideAccess.h"
 #include "lowering/gpu/threads/Window.h"
 
@@ -32,8 +33,11 @@ TensorMap ThreadEmitter::describeMap(AccessOp access) const {
     return std::tuple(axes[lhs] == shared.inner, axes[lhs], lhs) >
            std::tuple(axes[rhs] == shared.inner, axes[rhs], rhs);
   });
+  Coordinates shape = shared.shape;
+  if (std::optional<int> parted = partedAxis(access->getOperand(0)))
+    shape[*parted] /= kernel.groups();
   for (unsigned axis : map.axes)
-    map.box.push_back(axes[axis] < 0 ? 1 : shared.shape[axes[axis]]);
+    map.box.push_back(axes[axis] < 0 ? 1 : shape[axes[axis]]);
   map.box.front() = shared.pitch / shared.elementBytes;
   return map;
 }
@@ -49,8 +53,18 @@ void ThreadEmitter::forEachBox(AccessOp access, Value base, function_ref<void(Bu
     Expr isNear = (first - farOutside).belowUnsigned((int64_t{1} << 31) - farOutside);
     coordinates.push_back(i32(farOutside).unless(isNear, first.toUnsigned(32)));
   }
+  int64_t boxes = shared.rowBytes() / shared.pitch;
+  if (std::optional<int> parted = partedAxis(access->getOperand(0))) {
+    Coordinates part(shared.shape.size(), 0);
+    part[*parted] = shared.shape[*parted] / kernel.groups();
+    base = advance(base, group() * shared.linear(part));
+    for (auto [axis, first] : llvm::zip_equal(map.axes, coordinates))
+      if (access.getAxes()[axis] == *parted)
+        first = group() * part[*parted] + first;
+    boxes /= *parted == shared.inner ? kernel.groups() : 1;
+  }
   Expr column(b, coordinates.front());
-  for (int64_t box : llvm::seq(shared.rowBytes() / shared.pitch)) {
+  for (int64_t box : llvm::seq(boxes)) {
     coordinates.front() = column + box * map.box.front();
     copy({maps[index], coordinates, advance(base, i32(box * shared.boxBytes))});
   }
@@ -70,12 +84,12 @@ Expr ThreadEmitter::endsEarly(AccessOp access) {
   return early;
 }
 
-/// Shares out the tile's runs of `width` elements among the threads.
-void ThreadEmitter::forEachPiece(const SharedLayout &shared, int64_t width,
+/// Shares out the tile's runs of `width` elements among the threads. This one starts at `first`.
+void ThreadEmitter::forEachPiece(const SharedLayout &shared, int64_t width, Expr first,
                                  function_ref<void(SmallVector<Expr>)> body) {
   Coordinates counts = shared.shape;
   counts[shared.inner] /= width;
-  forRange({b, thread}, llvm::product_of(counts), kernel.threads(), [&](Expr number) {
+  forRange(first, llvm::product_of(counts), kernel.threads(), [&](Expr number) {
     SmallVector<Expr> coordinates(counts.size(), number);
     auto take = [&](size_t axis) {
       coordinates[axis] = number.apply<arith::RemUIOp>(counts[axis]);
@@ -123,7 +137,7 @@ void ThreadEmitter::emit(lower::TrimOp op) {
     });
   };
   when(endsEarly(op), [&] {
-    forEachPiece(shared, width, trimChunk);
+    forEachPiece(shared, width, {b, thread}, trimChunk);
     machine.bulk->fenceShared();
     barrier();
   });
@@ -146,14 +160,41 @@ void ThreadEmitter::emit(lower::CopyOutOp op) {
 
   when(isOdd, [&] {
     // An earlier copy may still be writing the same place.
-    asLeader({}, [&] { machine.bulk->waitBulkStores(true); });
+    asLeaderFor(op.getBuffer(), [&] { machine.bulk->waitBulkStores(true); });
     barrier();
     copyByElement(op, base);
+    // Every thread has read every group's part.
+    if (partedAxis(op.getBuffer()))
+      barrier();
   });
-  asLeader({}, [&] {
+  asLeaderFor(op.getBuffer(), [&] {
     when(isOdd ^ 1, [&] {
       forEachBox(op, base, [&](const BulkCopy &copy) { machine.bulk->bulkStore(copy); });
     });
     machine.bulk->commitBulkStores();
+  });
+}
+
+void ThreadEmitter::emit(lower::DrainOp op) {
+  if (op.getBulk())
+    asLeaderFor(op.getBuffers().front(), [&] { machine.bulk->waitBulkStores(op.getWritten()); });
+}
+
+/// One request per row. A warp makes its requests one after another, so the rows go round the
+/// warps.
+void ThreadEmitter::emit(lower::WarmOp op) {
+  int inner = WideAccess(kernel, op).inner;
+  SharedLayout rows(accessedTile(op), inner, 0);
+  requireRows(op.getView(), SharedLayout::chunkBytes / rows.elementBytes);
+  int laneBits = kernel.target.laneBits;
+  Expr own(b, thread);
+  Expr first = (own & ((1 << laneBits) - 1)) << kernel.warpBits() | own >> laneBits;
+  when(scalar(op.getActive()), [&] {
+    forEachPiece(rows, rows.shape[inner], first, [&](const SmallVector<Expr> &coordinates) {
+      Window window(*this, op, coordinates, true);
+      Window::Element at = window.at(Coordinates(coordinates.size(), 0), 0);
+      Expr bytes = window.validCount(inner) * rows.elementBytes & -SharedLayout::chunkBytes;
+      when((bytes > 0) & at.isValid, [&] { machine.bulk->warmChunks(at.pointer, bytes); });
+    });
   });
 }

@@ -50,16 +50,15 @@ void ThreadEmitter::emitOp(Operation *op) {
         define((end - begin).atMostUnsigned(extent.getSize()).unless(end < begin, 0));
       })
       .Case<lower::AllocOp, lower::RingOp>([](Operation *) {})
-      .Case([&](lower::BarrierOp) { barrier(); })
+      .Case<lower::BarrierOp, lower::DrainOp, lower::WarmOp>([&](auto typed) { emit(typed); })
+      .Case([&](lower::TakeTurnOp) { takeTurn(); })
+      .Case([&](lower::PassTurnOp) { passTurn(); })
       .Case([&](lower::FenceOp) { machine.bulk->fenceShared(); })
       .Case([&](lower::CommitOp commit) {
         if (kernel.target.chunkCopies && !commit.getRing().getDefiningOp<lower::RingOp>().getBulk())
           machine.chunks->commitChunks();
       })
-      .Case([&](lower::DrainOp drain) {
-        if (drain.getBulk())
-          asLeader({}, [&] { machine.bulk->waitBulkStores(drain.getWritten()); });
-      })
+
       .Default([&](Operation *) { emitElementwiseOp(op); });
 }
 

@@ -201,7 +201,7 @@ void ThreadEmitter::copyByChunk(lower::CopyInOp op) {
 /// A plain loop, for any strides. Unrolled, a large tile would take seconds to assemble.
 void ThreadEmitter::copyByElement(AccessOp copy, Value slot) {
   SharedLayout shared(bufferType(copy->getOperand(0)));
-  forEachPiece(shared, 1, [&](const SmallVector<Expr> &coordinates) {
+  forEachPiece(shared, 1, {b, thread}, [&](const SmallVector<Expr> &coordinates) {
     Window::Element at =
         Window(*this, copy, coordinates, false).at(Coordinates(coordinates.size(), 0), 0);
     Value place = advance(slot, sharedOffset(shared, coordinates));

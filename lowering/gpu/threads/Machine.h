@@ -84,6 +84,8 @@ public:
   virtual void waitSignal(mlir::Value signal, mlir::Value parity) = 0;
   virtual void bulkLoad(const BulkCopy &copy, mlir::Value signal) = 0;
   virtual void bulkStore(const BulkCopy &copy) = 0;
+  /// Any thread may ask for some 16-byte chunks to be fetched into the L2 cache.
+  virtual void warmChunks(mlir::Value global, mlir::Value bytes) = 0;
   virtual void commitBulkStores() = 0;
   virtual void waitBulkStores(bool untilWritten) = 0;
   virtual void fenceShared() = 0;
@@ -97,8 +99,10 @@ public:
   virtual mlir::Value firstLane(mlir::Value word) = 0;
   /// True in one lane of the warp, always the same.
   virtual mlir::Value electLane() = 0;
-  /// A barrier for the block's first `threads`.
-  virtual void barrierAmong(int64_t threads) = 0;
+  /// The barrier that has this `number`, from 1 to 15, for that many threads.
+  virtual void barrierAmong(mlir::Value number, int64_t threads) = 0;
+  /// Counts towards such a barrier without waiting for it.
+  virtual void arriveAmong(mlir::Value number, int64_t threads) = 0;
   /// Arrives once for the whole warp, after the accesses of all its lanes.
   virtual void arriveForWarp(mlir::Value signal, mlir::Value active) = 0;
   virtual void launchWithRegisters(mlir::LLVM::LLVMFuncOp function, int64_t count) = 0;

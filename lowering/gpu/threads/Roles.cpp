@@ -5,11 +5,15 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "lowering/gpu/GroupPart.h"
 #include "lowering/gpu/schedule/ProducerSlice.h"
 #include "lowering/gpu/threads/ThreadEmitter.h"
 
 using namespace mlir;
 using namespace tile;
+
+/// Barriers by number. There are at most four groups.
+static constexpr int64_t consumersBarrier = 1, firstGroupBarrier = 2, firstTurnBarrier = 6;
 
 bool ThreadEmitter::isProducersWork(Operation *op) const {
   if (!isa<lower::AcquireOp, lower::CopyInOp, lower::CommitOp>(op))
@@ -52,7 +56,13 @@ void ThreadEmitter::emitRoles() {
   b.setInsertionPointToStart(roles.elseBlock());
   if (share.launchRegisters)
     machine.roles->setRegisters(share.consumerRegisters, true);
+  bool takesTurns = !collect<lower::TakeTurnOp>(kernel.function).empty();
+  if (takesTurns)
+    when(group().equals(kernel.groups() - 1), [&] { passTurn(); });
   emitBlock(body);
+  // No barrier is left with an arrival that nobody waits for.
+  if (takesTurns)
+    when(group().equals(0), [&] { takeTurn(); });
 }
 
 void ThreadEmitter::asLeaderOf(int64_t firstThread, Value condition, function_ref<void()> body) {
@@ -68,6 +78,30 @@ void ThreadEmitter::asLeader(Value condition, function_ref<void()> body) {
 
 void ThreadEmitter::barrier() {
   if (kernel.hasProducer())
-    return machine.roles->barrierAmong(kernel.threads());
+    return machine.roles->barrierAmong(i32(consumersBarrier), kernel.threads());
   machine.barrier();
+}
+
+Expr ThreadEmitter::group() { return Expr(b, warpStart) >> llvm::Log2_64(kernel.groupThreads()); }
+
+void ThreadEmitter::asLeaderFor(Value buffer, function_ref<void()> body) {
+  if (!partedAxis(buffer))
+    return asLeader({}, body);
+  when((Expr(b, warpStart) & (kernel.groupThreads() - 1)).equals(0),
+       [&] { when(machine.roles->electLane(), body); });
+}
+
+void ThreadEmitter::emit(lower::BarrierOp op) {
+  if (!op.getGroup())
+    return barrier();
+  machine.roles->barrierAmong(group() + firstGroupBarrier, kernel.groupThreads());
+}
+
+void ThreadEmitter::takeTurn() {
+  machine.roles->barrierAmong(group() + firstTurnBarrier, 2 * kernel.groupThreads());
+}
+
+void ThreadEmitter::passTurn() {
+  Expr next = (group() + 1) & (kernel.groups() - 1);
+  machine.roles->arriveAmong(next + firstTurnBarrier, 2 * kernel.groupThreads());
 }

@@ -71,7 +71,14 @@ private:
   void asLeaderOf(int64_t firstThread, mlir::Value condition, llvm::function_ref<void()> body);
   /// Runs `body` in the one thread of the role that drives the bulk engine.
   void asLeader(mlir::Value condition, llvm::function_ref<void()> body);
+  /// The same, in each group of warps that has a part of `buffer` to itself.
+  void asLeaderFor(mlir::Value buffer, llvm::function_ref<void()> body);
+  /// The number of this thread's group of warps.
+  Expr group();
   void barrier();
+  void emit(lower::BarrierOp op);
+  void takeTurn();
+  void passTurn();
 
   // ControlFlow.cpp
   void emitBlock(mlir::Block &block);
@@ -162,11 +169,13 @@ private:
   TensorMap describeMap(AccessOp access) const;
   void forEachBox(AccessOp access, mlir::Value base, llvm::function_ref<void(BulkCopy)> copy);
   Expr endsEarly(AccessOp access);
-  void forEachPiece(const SharedLayout &shared, int64_t width,
+  void forEachPiece(const SharedLayout &shared, int64_t width, Expr first,
                     llvm::function_ref<void(llvm::SmallVector<Expr>)> body);
   void emit(lower::CopyInOp op);
   void emit(lower::TrimOp op);
   void emit(lower::CopyOutOp op);
+  void emit(lower::DrainOp op);
+  void emit(lower::WarmOp op);
 
   // Dots.cpp
   Values fragment(mlir::Value operand, int depthAxis, llvm::ArrayRef<int64_t> lines, int64_t step);
