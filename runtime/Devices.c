@@ -106,15 +106,14 @@ tile_status tile_rt_find_image(struct tile_rt_frame *frame) {
     struct tile_rt_image *image = &program->images[i];
     if (!serves(image, frame->device))
       continue;
+    frame->image = image;
     tile_status status = described ? TILE_OK : image->driver->describe(frame);
     if (status != TILE_OK)
       return status;
     described = true;
     if (image->first_architecture <= frame->properties.architecture &&
-        frame->properties.architecture <= image->last_architecture) {
-      frame->image = image;
+        frame->properties.architecture <= image->last_architecture)
       return TILE_OK;
-    }
   }
   char subject[TILE_RT_MESSAGE_BYTES] = "";
   tile_rt_append(subject, "the device is %s", name_of(frame->device).text);
