@@ -77,6 +77,13 @@ static tile_status try_version(struct tile_rt_frame *frame, const struct tile_rt
     if (words[version->multiples[i].word] & (version->multiples[i].factor - 1))
       return TILE_RT_MISMATCH;
 
+  for (int64_t i = 0; i < version->stride_count; ++i) {
+    const struct tile_rt_stride *limit = &version->strides[i];
+    if (tile_rt_sizes(words, limit->view)[limit->axis] > 1 &&
+        (uint64_t)tile_rt_strides(words, limit->view)[limit->axis] > (uint64_t)limit->largest)
+      return TILE_RT_MISMATCH;
+  }
+
   struct encoded_map maps[version->map_count + 1];
   void *parameters[kernel->word_count + version->map_count];
   for (int64_t i = 0; i < version->map_count; ++i) {

@@ -50,6 +50,13 @@ struct tile_rt_multiple {
   int64_t factor;
 };
 
+/// See `StrideRequirement` in lowering/gpu/DeviceCode.h.
+struct tile_rt_stride {
+  struct tile_rt_view view;
+  int64_t axis;
+  int64_t largest;
+};
+
 /// See `TensorMap` in lowering/gpu/DeviceCode.h.
 struct tile_rt_map {
   struct tile_rt_view view;
@@ -74,6 +81,8 @@ struct tile_rt_version {
   const struct tile_rt_multiple *multiples;
   int64_t map_count;
   const struct tile_rt_map *maps;
+  int64_t stride_count;
+  const struct tile_rt_stride *strides;
 };
 
 /// A kernel's words are the number of its first trip, the grid's extents, then its arguments.

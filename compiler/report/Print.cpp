@@ -205,4 +205,11 @@ void printJson(ArrayRef<KernelReport> kernels, raw_ostream &out) {
   out << formatv("{0:2}\n", json::Value(json::Object{{"kernels", std::move(all)}}));
 }
 
+void printTrafficJson(const std::map<std::string, Traffic> &kernels, raw_ostream &out) {
+  json::Object all;
+  for (const auto &[symbol, traffic] : kernels)
+    all[symbol] = describe(traffic);
+  out << json::Value(std::move(all));
+}
+
 } // namespace tile::report

@@ -47,6 +47,9 @@ void analyse(KernelReport &kernel, const Target &target, const Listing &listing,
 void printText(llvm::ArrayRef<KernelReport> kernels, llvm::raw_ostream &out);
 void printJson(llvm::ArrayRef<KernelReport> kernels, llvm::raw_ostream &out);
 
+/// By kernel, what `printJson` would give as its "traffic".
+void printTrafficJson(const std::map<std::string, Traffic> &kernels, llvm::raw_ostream &out);
+
 } // namespace tile::report
 
 #endif

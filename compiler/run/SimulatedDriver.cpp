@@ -9,7 +9,9 @@
 namespace tile {
 
 static tile_status describeSimulator(tile_rt_frame *frame) {
-  const auto &driver = *static_cast<const SimulatedDriver *>(frame->image->driver);
+  // No image is chosen yet, but a simulated program has only one.
+  const auto &driver =
+      *static_cast<const SimulatedDriver *>(frame->function->program->images->driver);
   frame->properties = {0, driver.simulator.processorCount, std::numeric_limits<int64_t>::max()};
   return TILE_OK;
 }

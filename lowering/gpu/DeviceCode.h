@@ -40,6 +40,14 @@ struct MultipleRequirement {
   unsigned factor;
 };
 
+/// A version needs this view's stride along `axis` to be from 0 to `largest`, unless the axis has
+/// at most one element.
+struct StrideRequirement {
+  unsigned argument;
+  unsigned axis;
+  int64_t largest;
+};
+
 /// A tiled tensor map that the host encodes for each launch, with no interleave and zero fill.
 /// Elements are unsigned integers of the view's width; four-bit types count in bytes. A version
 /// whose maps cannot be encoded (an empty view, a size from 2^31, a stride that is not positive
@@ -62,6 +70,7 @@ struct KernelVersion {
   llvm::SmallVector<RowRequirement> requirements;
   llvm::SmallVector<MultipleRequirement> multiples;
   llvm::SmallVector<TensorMap> tensorMaps;
+  llvm::SmallVector<StrideRequirement> strides;
 };
 
 /// Every kernel of a module, for one target.

@@ -145,6 +145,10 @@ private:
       return record<tile_rt_multiple>(wordOf(kernel, multiple.argument) + 1 + multiple.axis,
                                       multiple.factor);
     });
+    Constant *strides = array(version.strides, [&](const StrideRequirement &stride) {
+      return record<tile_rt_stride>(viewRecord(kernel, stride.argument), stride.axis,
+                                    stride.largest);
+    });
     Constant *maps = array(version.tensorMaps, [&](const TensorMap &map) {
       Constant *axes = numbers(map.axes);
       return record<tile_rt_map>(viewRecord(kernel, map.argument), axes, numbers(map.box),
@@ -154,7 +158,8 @@ private:
     return record<tile_rt_version>(
         handle, code, null(), text(version.symbol), version.threads, version.sharedBytes,
         version.overlapsLaunch, version.persistentBlocks, version.requirements.size(), requirements,
-        version.multiples.size(), multiples, version.tensorMaps.size(), maps);
+        version.multiples.size(), multiples, version.tensorMaps.size(), maps,
+        version.strides.size(), strides);
   }
 
   Constant *imageRecord(const Image &image) {

@@ -1,7 +1,7 @@
 # Objects built for an executable may go into a library only if their symbols stay inside it, and
 # only if they define nothing thread_local.
 add_library(tile-jit MODULE TileJit.cpp)
-tile_configure_target(tile-jit TileRun)
+tile_configure_target(tile-jit TileRun TileReport)
 set_target_properties(tile-jit PROPERTIES
   POSITION_INDEPENDENT_CODE OFF
   DEFINE_SYMBOL ""

@@ -2,7 +2,9 @@
 
 #include "test/jit/TileJit.h"
 
+#include "compiler/report/Report.h"
 #include "compiler/run/LoadedProgram.h"
+#include "compiler/simulator/Simulator.h"
 
 using namespace tile;
 
@@ -31,6 +33,23 @@ const char *tile_jit_diagnostics() { return diagnostics.c_str(); }
 
 void *tile_jit_lookup(tile_jit *program, const char *name) {
   return program->program->lookup(name);
+}
+
+void tile_jit_count_traffic(tile_jit *program, int processors) {
+  Simulator &simulator = *program->program->simulator();
+  simulator.traffic.emplace();
+  simulator.processorCount = processors != 0 ? processors : Simulator().processorCount;
+}
+
+const char *tile_jit_take_traffic(tile_jit *program) {
+  static std::string text;
+  text.clear();
+  llvm::raw_string_ostream stream(text);
+  Simulator &simulator = *program->program->simulator();
+  if (auto traffic = std::exchange(simulator.traffic, std::nullopt))
+    report::printTrafficJson(*traffic, stream);
+  simulator.processorCount = Simulator().processorCount;
+  return text.c_str();
 }
 
 void tile_jit_destroy(tile_jit *program) { delete program; }

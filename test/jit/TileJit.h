@@ -26,6 +26,13 @@ const char *tile_jit_diagnostics();
 /// The address of `f`, `f_workspace`, `f_load` or `tile_last_error`; null if there is none.
 void *tile_jit_lookup(tile_jit *program, const char *name);
 
+/// Starts to count a simulated program's traffic, on a device with this many multiprocessors or,
+/// for 0, the usual number.
+void tile_jit_count_traffic(tile_jit *program, int processors);
+
+/// Ends that. The JSON has each kernel that ran, with what `--report=json` calls its "traffic".
+const char *tile_jit_take_traffic(tile_jit *program);
+
 void tile_jit_destroy(tile_jit *program);
 }
 

@@ -4,6 +4,7 @@ import contextlib
 import ctypes
 import functools
 import gzip
+import json
 import tempfile
 
 import tile_abi
@@ -102,6 +103,7 @@ class InProcess:
         self._jit = ctypes.CDLL(str(build / "lib/libtile-jit.so"))
         self._jit.tile_jit_compile.restype = self._jit.tile_jit_lookup.restype = ctypes.c_void_p
         self._jit.tile_jit_diagnostics.restype = ctypes.c_char_p
+        self._jit.tile_jit_take_traffic.restype = ctypes.c_char_p
 
     def function(self, case):
         # Only the last program is kept, since each holds the stacks of its simulated threads.
@@ -115,6 +117,16 @@ class InProcess:
         return tile_abi.Function(
             lambda name: prototype(self._jit.tile_jit_lookup(program, name.encode())), case.entry
         )
+
+    @contextlib.contextmanager
+    def counting(self, processors=0):
+        """Yields a dictionary that afterwards holds the simulated traffic of each kernel that ran."""
+        traffic = {}
+        self._jit.tile_jit_count_traffic(self._program, processors)
+        try:
+            yield traffic
+        finally:
+            traffic.update(json.loads(self._jit.tile_jit_take_traffic(self._program)))
 
     def _compile(self, path):
         words = [str(path), "-I", str(ROOT / "kernels"), "--target", self.target]
