@@ -63,11 +63,11 @@ def check_rotary(run, type, tokens, heads, width, pairs, interleaved):
     run(*map(turned, heads), positions, np.float32(turns.real), np.float32(turns.imag), interleaved)
 
 
-@kernel_case("rotary", variant="PAIRS <= 64, DT=bf16")
+@kernel_case("rotary")
 def rotation(run):
     for interleaved in (False, True):
         check_rotary(run, "bf16", 2, (18, 2), 128, 64, interleaved)
-        check_rotary(run, "bf16", 3, (3, 0), 45, 19, interleaved)
+        check_rotary(run, "f16", 3, (3, 0), 45, 19, interleaved)
     check_rotary(run, "bf16", 0, (4, 1), 64, 32, False)
 
 
