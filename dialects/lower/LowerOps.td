@@ -57,11 +57,13 @@ def Lower_Ring : TypeDef<Lower_Dialect, "Ring"> {
 //===----------------------------------------------------------------------===//
 
 def Lower_AllocOp : Lower_Op<"alloc"> {
-  let summary = "Uninitialised shared memory";
-  let description = [{ `offset` is its place in bytes, once memory is allocated. }];
-  let arguments = (ins OptionalAttr<I64Attr>:$offset);
+  let summary = "Uninitialised shared memory, or tensor memory with `tensor`";
+  let description = [{ `offset` is its place in bytes or columns, once memory is allocated. }];
+  let arguments = (ins OptionalAttr<I64Attr>:$offset, UnitAttr:$tensor);
   let results = (outs Res<Lower_Buffer, "", [MemAlloc]>:$result);
-  let assemblyFormat = "(`at` $offset^)? attr-dict `:` qualified(type($result))";
+  let assemblyFormat = [{
+    (`tensor` $tensor^)? (`at` $offset^)? attr-dict `:` qualified(type($result))
+  }];
 }
 
 def Lower_ReadOp : Lower_Op<"read", [AttrSizedOperandSegments]> {
@@ -264,10 +266,10 @@ def Lower_PadOp : Lower_Op<"pad", [Pure, SameOperandsAndResultElementType]> {
 }
 
 def Lower_CodeDotOp : Lower_Op<"code_dot", [Pure, AllTypesMatch<["lhs", "rhs"]>]> {
-  let summary = "Sums products of `f4E2M1FN` values along the last axis, in integers";
+  let summary = "Sums products of `f4E2M1FN` values along the last axis, exactly";
   let description = [{
-    The last axis is a multiple of 8, and has size 1 in the `i32` result. Twice such
-    a value is an integer, so the result is exactly four times the sum.
+    The last axis is a multiple of 16, and has size 1 in the result. An `f32` result is
+    the sum. Twice such a value is an integer, and an `i32` result is four times the sum.
   }];
   let arguments = (ins Tile_Tile:$lhs, Tile_Tile:$rhs);
   let results = (outs Tile_Tile:$result);
@@ -282,5 +284,7 @@ def Lower_WarpReduceOp : Lower_Op<"warp_reduce", [Pure, SameOperandsAndResultEle
     $combiner $source `along` $axis attr-dict `:` type($source) `to` type($result)
   }];
 }
+
+include "dialects/lower/TensorMemoryOps.td"
 
 #endif

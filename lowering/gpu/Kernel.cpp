@@ -38,9 +38,11 @@ ProducerShare Kernel::producerShare() const {
   // Registers belong to quarters of a processor, and are traded in eights by groups of four warps.
   constexpr int64_t unit = 8, comfortable = 40, least = 24, plenty = 200;
   int64_t lanes = int64_t{1} << target.laneBits, group = target.asyncMmaWarps * lanes;
-  int64_t rounded = llvm::divideCeilSigned(residentBlocks() * (threads() + lanes), group) * group;
+  // With tensor memory, a second warp may issue MMA.
+  int64_t extra = target.tensorColumns > 0 ? 2 * lanes : lanes;
+  int64_t rounded = llvm::divideCeilSigned(residentBlocks() * (threads() + extra), group) * group;
   if (target.registersPerProcessor / rounded >= target.registersPerThread)
-    return {lanes, 0, 0, target.registersPerThread};
+    return {extra, 0, 0, target.registersPerThread};
   int64_t launch =
       target.registersPerProcessor / residentBlocks() / (threads() + group) / unit * unit;
   auto leftBy = [&](int64_t taken) {

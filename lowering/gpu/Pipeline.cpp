@@ -9,6 +9,7 @@
 #include "dialects/tile/Attributes.h"
 #include "lowering/gpu/Backend.h"
 #include "lowering/gpu/Stages.h"
+#include "lowering/gpu/TensorMemory.h"
 #include "lowering/gpu/WideAccess.h"
 #include "lowering/gpu/threads/ThreadEmitter.h"
 #include "lowering/scalar/ToLLVM.h"
@@ -32,6 +33,7 @@ constexpr Step steps[] = {
     {"plan", "tile-decompose-dots", "Reduce dots to what the target multiplies", decomposeDots},
     {"plan", "tile-defer-reductions", "Sum across threads after the loop", deferReductions},
     {"plan", "tile-plan-copies", "Decide how each access travels", planCopies},
+    {"plan", "tile-hint-caches", "Tell the caches what will be read again", hintCaches},
     {"plan", "tile-choose-producer", "Give the bulk copies a warp of their own", chooseProducer},
     {"schedule", "tile-warm-cache", "Fetch the next trip's loads into the L2 cache", warmCache},
     {"schedule", "tile-build-rings", "Turn copied loads into rings", buildRings},
@@ -39,6 +41,7 @@ constexpr Step steps[] = {
     {"schedule", "tile-issue-async-dots", "Start dots early and await them late", issueAsyncDots},
     {"schedule", "tile-stage-stores", "Send stores through shared memory", stageStores},
     {"schedule", "tile-hoist-fills", "Start the first copies of each ring early", hoistFills},
+    {"schedule", "tile-issue-tensor-dots", "Keep accumulators in tensor memory", issueTensorDots},
     {"layouts", "tile-assign-layouts", "Give every tile a layout", assignLayouts},
     {"memory", "tile-place-releases", "Give slots back to the producer", placeReleases},
     {"memory", "tile-allocate-shared", "Place buffers in shared memory", allocateShared},
@@ -142,7 +145,8 @@ private:
           return std::nullopt;
 
         int64_t bytes = integerAttribute(kernel.function, plan::sharedBytes);
-        if (bytes <= (sharesProcessor ? kernel.sharedBudget() : target.sharedPerBlock))
+        if (bytes <= (sharesProcessor ? kernel.sharedBudget() : target.sharedPerBlock) &&
+            integerAttribute(kernel.function, plan::tensorColumns) <= target.tensorColumns)
           return kernel;
         least = std::min(least, bytes);
         kernel.function.erase();

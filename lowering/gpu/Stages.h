@@ -16,6 +16,7 @@ mlir::LogicalResult chooseWarps(Kernel &kernel);
 mlir::LogicalResult decomposeDots(Kernel &kernel);
 mlir::LogicalResult deferReductions(Kernel &kernel);
 mlir::LogicalResult planCopies(Kernel &kernel);
+mlir::LogicalResult hintCaches(Kernel &kernel);
 mlir::LogicalResult chooseProducer(Kernel &kernel);
 
 // schedule/
@@ -25,6 +26,7 @@ mlir::LogicalResult prefetchLoads(Kernel &kernel);
 mlir::LogicalResult issueAsyncDots(Kernel &kernel);
 mlir::LogicalResult stageStores(Kernel &kernel);
 mlir::LogicalResult hoistFills(Kernel &kernel);
+mlir::LogicalResult issueTensorDots(Kernel &kernel);
 
 // layouts/
 mlir::LogicalResult assignLayouts(Kernel &kernel);

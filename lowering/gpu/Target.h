@@ -71,6 +71,10 @@ struct Target {
   bool overlapsLaunches;
   /// Each group of warps issues its own asynchronous MMA, so it may run ahead of the others.
   bool groupsDrift = false;
+  /// Of tensor memory. If there is any, asynchronous MMA accumulates there and one warp issues it.
+  int64_t tensorColumns = 0;
+  bool convertsE2M1 = false; ///< From pairs of `f32`, and to pairs of `f16` that multiply as such.
+  bool cacheHints = false;   ///< A load can say whether its data will be read again.
 
   int64_t asyncMmaRows() const { return mma.rows * asyncMmaWarps; }
   bool isNativeFp8(mlir::Type type) const;

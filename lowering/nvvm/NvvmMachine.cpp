@@ -2,7 +2,9 @@
 
 #include "lowering/nvvm/NvvmMachine.h"
 
+#include "lowering/nvvm/Descriptors.h"
 #include "lowering/nvvm/Instruction.h"
+#include "lowering/nvvm/Tcgen05.h"
 #include "lowering/scalar/Expr.h"
 
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
@@ -20,6 +22,8 @@ StringRef floatName(Type type) {
     return "e4m3";
   if (isa<Float8E5M2Type>(type))
     return "e5m2";
+  if (isa<Float4E2M1FNType>(type))
+    return "e2m1";
   return type.isF16() ? "f16" : "bf16";
 }
 
@@ -34,15 +38,19 @@ class NvvmMachine final : public Machine,
                           BulkEngine,
                           WarpRoles,
                           AsyncMmaUnit,
-                          LaunchOverlap {
+                          LaunchOverlap,
+                          CacheHints {
 public:
-  explicit NvvmMachine(ImplicitLocOpBuilder &builder) : b(builder), word(builder.getI32Type()) {
+  explicit NvvmMachine(ImplicitLocOpBuilder &builder)
+      : b(builder), word(builder.getI32Type()), tcgen05(createTcgen05(builder)) {
     matrices = this;
     chunks = this;
     bulk = this;
     roles = this;
     async = this;
     launches = this;
+    caches = this;
+    tensorMemory = tcgen05.get();
   }
 
   unsigned stackSpace() override { return 0; }
@@ -123,6 +131,20 @@ public:
     return ptx.emit(formatv("{0}ld.{1}.{2} {3}, [{4}];", ptx.predicate(active),
                             isShared(pointer) ? "shared" : space, widthSuffix(bytes), results,
                             address));
+  }
+
+  Values loadHinted(Value pointer, int64_t bytes, Value active, bool isReadAgain) override {
+    Instruction ptx(b);
+    std::string results = ptx.updates(Values(llvm::divideCeilSigned(bytes, 4), i32(0)));
+    std::string address = "[" + ptx.input(pointer) + "]";
+    if (!isReadAgain) {
+      Instruction policy(b);
+      address += ", " + ptx.input(policy.emitPure("createpolicy.fractional.L2::evict_first.b64 " +
+                                                  policy.output(b.getI64Type()) + ";"));
+    }
+    return ptx.emit(formatv("{0}ld.global.nc.{1}.{2} {3}, {4};", ptx.predicate(active),
+                            isReadAgain ? "L1::evict_last" : "L1::no_allocate.L2::cache_hint",
+                            widthSuffix(bytes), results, address));
   }
 
   void store(Value pointer, ValueRange words, int64_t bytes, Value active) override {
@@ -296,14 +318,25 @@ public:
   Type widenedType(Type /*format*/) override { return b.getF16Type(); }
 
   Values widenPair(Value codes, int half, Type format) override {
-    Value pair = (half ? Expr(b, codes) >> 16 : Expr(b, codes)).toUnsigned(16);
+    Expr bits(b, codes);
+    if (half && isa<Float4E2M1FNType>(format)) {
+      // The assembler folds this into the conversion, and does not fold a shift.
+      Instruction ptx(b);
+      std::string byte = ptx.output(word);
+      bits = {b,
+              ptx.emitPure(formatv("bfe.u32 {0}, {1}, {2}, 8;", byte, ptx.input(codes), 8 * half))};
+    } else if (half) {
+      bits = bits >> 16;
+    }
+    Value pair = bits.toUnsigned(16);
     Type halves = VectorType::get(2, b.getF16Type());
     return {LLVM::BitcastOp::create(
         b, word, call(floatName(format) + "x2.to.f16x2.rn", halves, pair).front())};
   }
 
   Value narrowFp8Pair(Value low, Value high, Type format) override {
-    return call("ff.to." + floatName(format) + "x2.rn", b.getI16Type(), {high, low}).front();
+    StringRef suffix = isa<Float4E2M1FNType>(format) ? "x2.rn.satfinite" : "x2.rn";
+    return call("ff.to." + floatName(format) + suffix, b.getI16Type(), {high, low}).front();
   }
 
   Value roundForMma(Value value) override {
@@ -330,19 +363,13 @@ private:
     return "[" + map + ", " + ptx.inputs(copy.coordinates) + "]";
   }
 
-  /// In units of 16 bytes: the address from bit 0, the distance between boxes from bit 16, and that
-  /// between groups of eight rows from bit 32. Bits 62 and 63 name the swizzle.
   Value descriptor(const SharedOperand &operand) {
-    Expr base(b, LLVM::PtrToIntOp::create(b, word, operand.base));
-    int64_t betweenBoxes = operand.isDepthMajor ? 1 : operand.boxBytes / 16;
-    Expr low = (base >> 4 & 0x3fff) + (operand.offset / 16 + (betweenBoxes << 16));
-    uint64_t mode = 8 - llvm::Log2_32(operand.swizzleBytes);
-    return low.toUnsigned(64) |
-           (mode << 62 | static_cast<uint64_t>(operand.swizzleBytes / 2) << 32);
+    return describeAt(b, operand.base, matrixDescriptorBits(operand));
   }
 
   ImplicitLocOpBuilder &b;
   Type word;
+  std::unique_ptr<TensorMemoryUnit> tcgen05;
 };
 
 } // namespace

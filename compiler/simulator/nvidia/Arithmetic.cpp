@@ -96,6 +96,14 @@ static size_t bindPermute(Match, Site &site) {
   return 4;
 }
 
+static size_t bindExtractField(Match, Site &site) {
+  site.model = [](Thread &thread) {
+    auto clamped = [&](size_t operand) { return std::min(thread.getWord(operand) & 0xFF, 32U); };
+    thread.set(0, uint64_t(thread.getWord(1)) >> clamped(2) & ((uint64_t(1) << clamped(3)) - 1));
+  };
+  return 4;
+}
+
 static size_t bindDotProduct(Match match, Site &site) {
   site.model = [signedA = match[1] == "s", signedB = match[2] == "s"](Thread &thread) {
     auto extend = [](uint8_t byte, bool isSigned) {
@@ -120,6 +128,7 @@ llvm::ArrayRef<ModelEntry> arithmeticModels() {
        ".(f32|b?f16|f16x2|e4m3x2|e5m2x2|e2m1x2)",
        bindConvert},
       {"prmt.b32", bindPermute},
+      {"bfe.u32", bindExtractField},
       {"dp4a.([su])32.([su])32", bindDotProduct},
   };
   return entries;

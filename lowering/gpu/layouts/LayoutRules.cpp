@@ -2,6 +2,7 @@
 
 #include "lowering/gpu/layouts/LayoutRules.h"
 
+#include "lowering/gpu/TensorMemory.h"
 #include "lowering/gpu/WideAccess.h"
 #include "lowering/gpu/layouts/MmaLayouts.h"
 #include "lowering/gpu/layouts/SharedAccess.h"
@@ -103,6 +104,8 @@ SmallVector<Choice> LayoutRules::seeds(const Node &node) const {
     for (Bit &bit : llvm::drop_begin(layout.bits, laneBits))
       bit = bit.axis == axis ? Bit() : bit;
     layouts = {layout};
+  } else if (isa<lower::TensorLoadOp, lower::TensorStoreOp>(node.op)) {
+    layouts = tensorLayouts(kernel, tileType(node.port(0)));
   } else if (isa<lower::CodeDotOp>(node.op)) {
     layouts = {plainLayout(shapeOf(node.outputs.front()))};
   } else if (isa<ReduceOp>(node.op)) {
@@ -143,7 +146,8 @@ bool tile::staysInRegisters(Operation *op, const Choice &choice) {
 std::optional<Choice> LayoutRules::adapt(const Node &node, const Choice &current, size_t port,
                                          const Layout &layout) const {
   Operation *op = node.op;
-  if (isa<DotOp, lower::AsyncDotOp, lower::CopyInOp>(op)) {
+  if (isa<DotOp, lower::AsyncDotOp, lower::CopyInOp, lower::TensorLoadOp, lower::TensorStoreOp>(
+          op)) {
     if (current[port] == layout)
       return current;
     for (const Choice &choice : seeds(node))

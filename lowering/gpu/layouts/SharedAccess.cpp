@@ -196,6 +196,9 @@ SmallVector<SharedLayout> tile::sharedLayoutChoices(RankedTensorType tile) {
 static bool suits(OpOperand &use, const SharedLayout &shared) {
   if (auto read = dyn_cast<lower::ReadOp>(use.getOwner()); read && read.getFlat())
     return shared.swizzle == 0 && shared.inner + 1 >= std::ssize(shared.shape);
+  // Only 16-bit operands of such a dot are left open.
+  if (isa<lower::TensorDotOp>(use.getOwner()))
+    return shared.swizzle > 0;
   auto dot = dyn_cast<lower::AsyncDotOp>(use.getOwner());
   if (!dot)
     return true;

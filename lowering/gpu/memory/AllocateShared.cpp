@@ -1,4 +1,4 @@
-//===- AllocateShared.cpp - Place buffers in shared memory ----------------===//
+//===- AllocateShared.cpp - Place buffers in shared and tensor memory -----===//
 //
 // First fit, largest first, over live ranges. A range reaches to the last op
 // that names the buffer or its ring, which for asynchronous work is the wait,
@@ -6,13 +6,14 @@
 // so buffers are kept apart where no fewer blocks fit on a processor that way.
 //
 // Ensures:  buffers and bulk rings have offsets, and the kernel has
-//           `plan.shared_bytes`.
+//           `plan.shared_bytes`, and `plan.tensor_columns` if it needs any.
 // Leaves:   whether that fits the target, so that the plan can retreat.
 //
 //===----------------------------------------------------------------------===//
 
 #include "dialects/lower/SharedLayout.h"
 #include "lowering/gpu/Stages.h"
+#include "lowering/gpu/TensorMemory.h"
 
 #include "mlir/Interfaces/LoopLikeInterface.h"
 
@@ -25,11 +26,12 @@ constexpr int64_t signalBytes = 8;
 constexpr int64_t roomForSignals = 128;
 constexpr int64_t smallBytes = 512;
 constexpr int64_t enoughBlocks = 4;
+constexpr int64_t fewestColumns = 32;
 
 struct Allocation {
   lower::AllocOp op;
   int64_t first, last;
-  int64_t bytes, alignment;
+  int64_t size, alignment; ///< In bytes, or in columns of tensor memory.
   int64_t offset = 0;
 
   void liveThroughout() {
@@ -66,18 +68,18 @@ private:
 
 int64_t alignUp(int64_t offset, int64_t alignment) { return (offset + alignment - 1) & -alignment; }
 
-/// Returns the bytes used.
+/// Returns the size used.
 int64_t firstFit(MutableArrayRef<Allocation> allocations) {
   int64_t end = 0;
   SmallVector<const Allocation *> byOffset;
   for (Allocation &next : allocations) {
     for (const Allocation *other : byOffset)
       if (other->first <= next.last && next.first <= other->last &&
-          other->offset < next.offset + next.bytes)
-        next.offset = std::max(next.offset, alignUp(other->offset + other->bytes, next.alignment));
+          other->offset < next.offset + next.size)
+        next.offset = std::max(next.offset, alignUp(other->offset + other->size, next.alignment));
     auto isBelow = [&](const Allocation *other) { return other->offset < next.offset; };
     byOffset.insert(llvm::partition_point(byOffset, isBelow), &next);
-    end = std::max(end, next.offset + next.bytes);
+    end = std::max(end, next.offset + next.size);
   }
   return end;
 }
@@ -87,27 +89,44 @@ SmallVector<Allocation> keptApart(SmallVector<Allocation> allocations, const Liv
   for (Allocation &allocation : allocations) {
     if (auto loop = allocation.op->getParentOfType<LoopLikeOpInterface>())
       allocation.last = std::max(allocation.last, ranges.position(loop));
-    if (allocation.bytes <= smallBytes)
+    if (allocation.size <= smallBytes)
       allocation.liveThroughout();
   }
   return allocations;
+}
+
+/// Returns the columns that the block has to take.
+int64_t placeInTensorMemory(Kernel &kernel, MutableArrayRef<Allocation> allocations) {
+  int64_t columns =
+      std::max(fewestColumns, static_cast<int64_t>(llvm::PowerOf2Ceil(firstFit(allocations))));
+  for (Allocation &allocation : allocations)
+    allocation.op.setOffset(allocation.offset);
+  kernel.explain(
+      kernel.function,
+      "it takes " + Twine(columns) + " columns of tensor memory" +
+          (columns > tensorBudget(kernel) ? ", so fewer blocks run at once than it asks for" : ""));
+  return columns;
 }
 
 } // namespace
 
 LogicalResult tile::allocateShared(Kernel &kernel) {
   LiveRanges ranges(kernel.function);
-  SmallVector<Allocation> tight;
+  SmallVector<Allocation> tight, inColumns;
   kernel.function.walk([&](lower::AllocOp op) {
-    SharedLayout layout(op.getType());
-    tight.push_back({op, ranges.position(op), ranges.lastUse(op, op),
-                     layout.slotBytes * op.getType().getSlots(), layout.alignment()});
-    // A producer may be anywhere ahead.
+    Allocation allocation{op, ranges.position(op), ranges.lastUse(op, op), sizeOfBuffer(op),
+                          op.getTensor() ? TensorLayout::alignment
+                                         : SharedLayout(op.getType()).alignment()};
+    // A producer or an issuer may be anywhere ahead.
+    if (op->hasAttr(plan::issuer))
+      allocation.liveThroughout();
     for (Operation *user : op->getUsers())
       if (auto ring = dyn_cast<lower::RingOp>(user); ring && kernel.isProduced(ring))
-        tight.back().liveThroughout();
+        allocation.liveThroughout();
+    (op.getTensor() ? inColumns : tight).push_back(allocation);
   });
-  llvm::stable_sort(tight, [](auto &lhs, auto &rhs) { return lhs.bytes > rhs.bytes; });
+  for (SmallVector<Allocation> *allocations : {&tight, &inColumns})
+    llvm::stable_sort(*allocations, [](auto &lhs, auto &rhs) { return lhs.size > rhs.size; });
   SmallVector<Allocation> apart = keptApart(tight, ranges);
   int64_t tightEnd = firstFit(tight), apartEnd = firstFit(apart);
 
@@ -123,11 +142,18 @@ LogicalResult tile::allocateShared(Kernel &kernel) {
   int64_t end = isApart ? apartEnd : tightEnd;
   // Signals keep their phase for the whole kernel, so nothing shares their place.
   kernel.function.walk([&](lower::RingOp ring) {
-    if (!ring.getBulk())
+    if (!ring.getBulk() && !holdsAccumulators(ring))
       return;
     ring.setOffset(end);
-    end += signalBytes * ring.getDepth() * (kernel.isProduced(ring) ? 2 : 1);
+    end += signalBytes * ring.getDepth() *
+           (kernel.isProduced(ring) || ring->hasAttr(plan::issuer) ? 2 : 1);
   });
+  if (!inColumns.empty()) {
+    setIntegerAttribute(kernel.function, plan::tensorColumns,
+                        placeInTensorMemory(kernel, inColumns));
+    setIntegerAttribute(kernel.function, plan::tensorAddress, end);
+    end += signalBytes;
+  }
   setIntegerAttribute(kernel.function, plan::sharedBytes, end);
   return success();
 }

@@ -2,8 +2,8 @@
 //
 // Walks the kernel with the set of accesses made since the last barrier, and
 // puts a barrier before an op that conflicts with one of them. The places are
-// ranges of shared memory, and the tensors that the kernel writes, because a
-// trip sees its own stores.
+// ranges of shared and tensor memory, and the tensors that the kernel writes,
+// because a trip sees its own stores.
 //
 // Asynchronous work is checked where it starts and recorded where it is known
 // to have ended, so only a barrier after its wait clears it. A ring's buffer is
@@ -15,9 +15,9 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "dialects/lower/SharedLayout.h"
 #include "lowering/gpu/GroupPart.h"
 #include "lowering/gpu/Stages.h"
+#include "lowering/gpu/TensorMemory.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
@@ -40,11 +40,9 @@ bool overlap(Value lhs, Value rhs) {
   auto first = lhs.getDefiningOp<lower::AllocOp>(), second = rhs.getDefiningOp<lower::AllocOp>();
   if (!first || !second)
     return lhs == rhs;
-  auto endOf = [](lower::AllocOp op) {
-    return integerAttribute(op, "offset") +
-           SharedLayout(op.getType()).slotBytes * op.getType().getSlots();
-  };
-  return integerAttribute(first, "offset") < endOf(second) &&
+  auto endOf = [](lower::AllocOp op) { return integerAttribute(op, "offset") + sizeOfBuffer(op); };
+  return first.getTensor() == second.getTensor() &&
+         integerAttribute(first, "offset") < endOf(second) &&
          integerAttribute(second, "offset") < endOf(first);
 }
 
@@ -94,8 +92,8 @@ Accesses immediateAccesses(Operation *op) {
     Value view = cast<AccessOp>(op).getView();
     return isWritten(view) ? Accesses{{view, !isa<LoadOp>(op)}} : Accesses();
   }
-  if (isa<lower::ReadOp, lower::WriteOp>(op))
-    return accessesTo(op->getOperands(), isa<lower::WriteOp>(op));
+  if (isa<lower::ReadOp, lower::WriteOp, lower::TensorLoadOp, lower::TensorStoreOp>(op))
+    return accessesTo(op->getOperands(), isa<lower::WriteOp, lower::TensorStoreOp>(op));
   return {};
 }
 
@@ -105,15 +103,19 @@ Accesses startedBy(Operation *op) {
   if (auto acquire = dyn_cast<lower::AcquireOp>(op);
       acquire && !(hasProducer && ringOf(acquire.getRing()).getBulk()))
     return accessesTo(ringOf(acquire.getRing()).getBuffers(), true);
-  if (isa<lower::AsyncDotOp, lower::CopyOutOp>(op))
+  if (isa<lower::AsyncDotOp, lower::TensorDotOp, lower::CopyOutOp>(op))
     return accessesTo(op->getOperands(), false);
+  if (isa<lower::CopyScalesOp>(op))
+    return accessesTo(op->getOperands(), true);
   return immediateAccesses(op);
 }
 
 Accesses finishedBy(Operation *op) {
-  // Every thread sees a bulk copy's signal, but waits only for its own share of other copies.
-  if (auto wait = dyn_cast<lower::WaitOp>(op))
-    return accessesTo(ringOf(wait.getRing()).getBuffers(), !ringOf(wait.getRing()).getBulk());
+  // Every thread sees a unit's signal, but waits only for its own share of the threads' copies.
+  if (auto wait = dyn_cast<lower::WaitOp>(op)) {
+    lower::RingOp ring = ringOf(wait.getRing());
+    return accessesTo(ring.getBuffers(), !ring.getBulk() && !holdsAccumulators(ring));
+  }
   if (isa<lower::AwaitOp, lower::DrainOp>(op))
     return accessesTo(op->getOperands(), false);
   return immediateAccesses(op);
@@ -139,7 +141,7 @@ public:
         if (!op.getRegion(1).empty())
           visit(op.getRegion(1).front(), otherwise);
         merge(pending, otherwise);
-      } else {
+      } else if (!op.hasAttr(plan::issuer)) {
         if (Scope scope = conflict(pending, startedBy(&op)); scope != Scope::None)
           resolve(&op, scope, pending);
         merge(pending, finishedBy(&op));
@@ -194,12 +196,13 @@ void placeFences(func::FuncOp function) {
   function.walk([&](Operation *op) {
     auto ring = dyn_cast<lower::RingOp>(op);
     auto copyOut = dyn_cast<lower::CopyOutOp>(op);
-    if (isa<lower::AsyncDotOp>(op) || (ring && ring.getBulk()) || (copyOut && copyOut.getBulk()))
+    if (isa<lower::AsyncDotOp, lower::TensorDotOp>(op) || (ring && ring.getBulk()) ||
+        (copyOut && copyOut.getBulk()))
       for (Access access : accessesTo(op->getOperands(), false))
         asynchronous.push_back(access.place);
   });
   auto needsFence = [&](Access access) {
-    return access.isWrite &&
+    return access.isWrite && !isInTensorMemory(access.place) &&
            llvm::any_of(asynchronous, [&](Value other) { return overlap(access.place, other); });
   };
   for (Operation *op : collect<Operation *>(function)) {

@@ -7,12 +7,14 @@
 // Ensures:  `plan.producer` and `plan.persistent` are set if chosen. The body of
 //           a persistent kernel is a loop over its trips.
 // Leaves:   kernels with no hint, because a producer slows a short serial loop
-//           down; and those whose addresses need tiles, which one thread lacks.
+//           down, unless a loop can leave its dots to a warp of their own too;
+//           and those whose addresses need tiles, which one thread lacks.
 //
 //===----------------------------------------------------------------------===//
 
 #include "dialects/tile/Attributes.h"
 #include "lowering/gpu/Stages.h"
+#include "lowering/gpu/plan/TensorDots.h"
 #include "lowering/gpu/schedule/ProducerSlice.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -56,7 +58,7 @@ static StringRef obstacle(const Kernel &kernel, ArrayRef<Operation *> copies) {
 
 LogicalResult tile::chooseProducer(Kernel &kernel) {
   bool persists = hint(kernel.function, "persistent") == 1;
-  if (hint(kernel.function, "producers").value_or(persists ? 1 : 0) == 0)
+  if (hint(kernel.function, "producers").value_or(persists || hasStreamedDots(kernel) ? 1 : 0) == 0)
     return success();
   SmallVector<Operation *> copies = collect<Operation *>(kernel.function);
   llvm::erase_if(copies, [](Operation *op) { return !isa<LoadOp>(op) || !isBulkCopy(op); });

@@ -1,8 +1,8 @@
 //===- DecomposeDots.cpp - Reduce every dot to what the target multiplies -===//
 //
-// Ensures:  no `dot_scaled` is left. Each remaining dot has operands of one
-//           type that an MMA instruction takes and extents that are multiples
-//           of its shape, and is marked if that instruction is asynchronous.
+// Ensures:  each remaining dot, scaled or not, has operands that an MMA
+//           instruction takes and extents that are multiples of its shape, and
+//           is marked if that instruction is asynchronous.
 //           Dots with one row or column, and dots of types that no MMA takes,
 //           have become ordinary arithmetic.
 //
@@ -10,6 +10,7 @@
 
 #include "lowering/gpu/Stages.h"
 #include "lowering/gpu/TileBuilder.h"
+#include "lowering/gpu/plan/TensorDots.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
@@ -49,6 +50,8 @@ bool fitsF16(Type type) {
   return type.isF16() || (bitsOf(type) <= 8 && !isa<Float8E8M0FNUType>(type));
 }
 
+int64_t roundUp(int64_t size, int64_t unit) { return (size + unit - 1) / unit * unit; }
+
 class Decomposer {
 public:
   Decomposer(Kernel &kernel, Operation *op) : kernel(kernel), op(op), b(op) {}
@@ -58,8 +61,14 @@ public:
       return b.transpose(decompose(transposed(product), precision));
     if (product.columns() == 1)
       return multiplyVector(product);
+    if (Value result = multiplyInTensorMemory(product))
+      return result;
     dequantise(product.lhs, 1);
     dequantise(product.rhs, 0);
+    if (shouldSwap(product)) {
+      kernel.explain(op, "dot: too few rows, so its operands are swapped");
+      return b.transpose(decompose(transposed(product), precision));
+    }
 
     Type lhs = product.lhs.type(), rhs = product.rhs.type();
     if (isa<IntegerType>(product.resultElement()))
@@ -114,9 +123,11 @@ private:
                      product.lhs.type() == product.rhs.type() &&
                      isa<Float4E2M1FNType>(product.lhs.type());
     Value sums;
+    bool usesIntegers = usesCodes && !kernel.target.convertsE2M1;
     if (usesCodes) {
-      kernel.explain(op, "dot: one column, so blocks of 4-bit codes are summed as integers");
-      auto type = RankedTensorType::get({rows, blocks, 1}, b.getI32Type());
+      kernel.explain(op, Twine("dot: one column, so blocks of 4-bit codes are summed as ") +
+                             (usesIntegers ? "integers" : "pairs of f16"));
+      auto type = RankedTensorType::get({rows, blocks, 1}, usesIntegers ? b.getI32Type() : element);
       sums = lower::CodeDotOp::create(b, type, b.reshape(product.lhs.values, shape),
                                       spread(product.rhs.values));
       sums = b.convert(sums, element);
@@ -131,7 +142,7 @@ private:
     Value shared;
     if (product.rhs.scales)
       shared = b.reshape(b.convert(product.rhs.scales, element), {1, blocks});
-    if (usesCodes) {
+    if (usesIntegers) {
       // Folded into a narrow scale the factor is exact, and is applied once for all rows.
       Value &scaled = shared && fitsF16(getElementTypeOrSelf(product.rhs.scales)) ? shared : sums;
       scaled = b.multiply(scaled, b.splat(tileType(scaled), b.getF32FloatAttr(0.25F)));
@@ -207,15 +218,30 @@ private:
     return loop.getResult(0);
   }
 
-  /// Why the asynchronous unit cannot take a dot of this shape; empty if it can.
-  StringRef asyncObstacle(const Product &product) const {
+  /// Why the asynchronous unit can take no dot of this kernel; empty if it can.
+  StringRef kernelObstacle() const {
     if (integerAttribute(kernel.function, plan::warps) < kernel.target.asyncMmaWarps)
       return "the block has too few warps for asynchronous MMA";
-    if (2 * product.rows() <= kernel.target.asyncMmaRows())
-      return "it has too few rows for asynchronous MMA";
     if (integerAttribute(kernel.function, plan::retreats) >= lastRetreat)
       return "shared memory has no room for the operands of asynchronous MMA";
     return "";
+  }
+
+  /// Why the asynchronous unit cannot take a dot of this shape; empty if it can.
+  StringRef asyncObstacle(const Product &product) const {
+    if (StringRef obstacle = kernelObstacle(); !obstacle.empty())
+      return obstacle;
+    if (2 * product.rows() <= kernel.target.asyncMmaRows())
+      return "it has too few rows for asynchronous MMA";
+    return hasTensorMemory() ? tensorObstacle(kernel, op, product.lhs.values, product.rhs.values)
+                             : "";
+  }
+
+  bool hasTensorMemory() const { return kernel.target.tensorColumns > 0; }
+
+  bool shouldSwap(const Product &product) const {
+    return hasTensorMemory() && kernelObstacle().empty() && product.resultElement().isF32() &&
+           paysToSwap(kernel, op, product.lhs.values, product.rhs.values);
   }
 
   bool runsAsync(const Product &product) const {
@@ -245,16 +271,15 @@ private:
     if (mma.rows > mma.columns && product.rows() <= mma.columns && product.columns() > mma.columns)
       return b.transpose(multiplyMatrices(transposed(product), element));
 
-    bool hasAsyncForm = isa<FloatType>(element) && !element.isF32();
+    bool hasAsyncForm = isa<FloatType>(element) && (hasTensorMemory() || !element.isF32());
     bool isAsync = hasAsyncForm && runsAsync(product);
     if (isAsync || kernel.target.asyncMmaWarps == 0)
       kernel.explain(op, isAsync ? "dot: asynchronous MMA" : "dot: warp MMA");
     else
       kernel.explain(op, "dot: warp MMA, because " +
                              (hasAsyncForm ? asyncObstacle(product)
-                                           : "asynchronous MMA is used for 8- and 16-bit floats"));
+                                           : "asynchronous MMA is not used for this type"));
 
-    auto roundUp = [](int64_t size, int64_t unit) { return (size + unit - 1) / unit * unit; };
     int64_t rows = roundUp(product.rows(), isAsync ? kernel.target.asyncMmaRows() : mma.rows);
     int64_t columns = roundUp(product.columns(), mma.columns);
     int64_t depth = roundUp(product.depth(), mma.depthBits / bitsOf(element));
@@ -272,9 +297,50 @@ private:
       dot.setRhsUnsigned(product.rhs.isUnsigned);
     }
     if (isAsync)
-      dot->setAttr(plan::async, b.getUnitAttr());
+      dot->setAttr(hasTensorMemory() ? plan::tensor : plan::async, b.getUnitAttr());
+    return unpad(dot, product);
+  }
 
-    Value result = dot;
+  /// Block-scaled MMA, or null if the chip has none for this product.
+  Value multiplyInTensorMemory(const Product &product) {
+    const auto &[lhs, rhs, accumulator] = product;
+    if (!hasTensorMemory() || (!lhs.scales && !rhs.scales))
+      return {};
+    int64_t blockRows = TensorLayout::lanes;
+    if (2 * product.rows() <= blockRows && product.rows() < product.columns()) {
+      Value result = multiplyInTensorMemory(transposed(product));
+      return result ? b.transpose(result) : result;
+    }
+    StringRef obstacle = scaledObstacle(kernel, lhs.values, lhs.scales, rhs.values, rhs.scales);
+    if (obstacle.empty())
+      obstacle = kernelObstacle();
+    if (!obstacle.empty()) {
+      kernel.explain(op, "dot: its scales are multiplied in first, because " + obstacle);
+      return {};
+    }
+    kernel.explain(op, "dot: block-scaled asynchronous MMA");
+
+    int64_t rows = roundUp(product.rows(), blockRows);
+    int64_t columns = roundUp(product.columns(), kernel.target.mma.columns);
+    int64_t scales = roundUp(shapeOf(lhs.scales)[1], TensorLayout::scalesPerCell);
+    int64_t depth = product.depth() / shapeOf(lhs.scales)[1] * scales;
+    auto prepare = [&](Value values, Shape shape) {
+      // Beside 8-bit floats, 4-bit ones take a byte each too.
+      bool widens = bitsOf(values.getType()) < std::max(bitsOf(lhs.type()), bitsOf(rhs.type()));
+      values = pad(values, shape);
+      return widens ? b.convert(values, b.getType<Float8E4M3FNType>()) : values;
+    };
+    Value left = prepare(lhs.values, {rows, depth}), right = prepare(rhs.values, {depth, columns});
+    Value leftScales = pad(lhs.scales, {rows, scales});
+    Value rightScales = pad(rhs.scales, {scales, columns});
+    Value totals = pad(accumulator, {rows, columns});
+    auto dot =
+        DotScaledOp::create(b, totals.getType(), left, right, totals, leftScales, rightScales);
+    dot->setAttr(plan::tensor, b.getUnitAttr());
+    return unpad(dot, product);
+  }
+
+  Value unpad(Value result, const Product &product) {
     for (int64_t axis : {0, 1}) {
       Coordinates shape(shapeOf(result));
       shape[axis] = shapeOf(product.accumulator)[axis];

@@ -12,8 +12,10 @@
 //===----------------------------------------------------------------------===//
 
 #include "dialects/lower/SharedLayout.h"
+#include "lowering/gpu/Bounds.h"
 #include "lowering/gpu/Stages.h"
 #include "lowering/gpu/WideAccess.h"
+#include "lowering/gpu/plan/TensorDots.h"
 #include "lowering/gpu/schedule/LoopSlice.h"
 
 using namespace mlir;
@@ -41,7 +43,7 @@ bool feedsDot(Value tile) {
   reached.insert(tile);
   for (size_t next = 0; next < reached.size(); ++next)
     for (OpOperand &use : reached[next].getUses()) {
-      if (isa<DotOp>(use.getOwner()) && use.getOperandNumber() < 2)
+      if (isa<DotOp, DotScaledOp>(use.getOwner()) && use.getOperandNumber() != 2)
         return true;
       if (passesElements(use.getOwner()))
         reached.insert(use.getOwner()->getResult(0));
@@ -54,7 +56,7 @@ bool comesFromDot(Value tile) {
   reached.insert(tile);
   for (size_t next = 0; next < reached.size(); ++next) {
     Operation *op = reached[next].getDefiningOp();
-    if (isa_and_present<DotOp>(op))
+    if (isa_and_present<DotOp, DotScaledOp>(op))
       return true;
     if (auto loop = dyn_cast_if_present<scf::ForOp>(op))
       reached.insert(loop.getYieldedValues()[cast<OpResult>(reached[next]).getResultNumber()]);
@@ -144,9 +146,13 @@ private:
     }
     if (copies.empty())
       return;
+    // Threads do not copy packed tiles, which get bulk rings of their own.
+    if (!isBulk)
+      llvm::erase_if(copies, [](LoadOp load) { return bitsOf(load.getType()) < 8; });
     for (LoadOp load : ahead)
       if (!llvm::is_contained(copies, load) && bytesOf(load) >= smallestCopyBytes &&
-          copyObstacle(load).empty() && (!isBulk || bulkObstacle(load).empty()))
+          copyObstacle(load).empty() &&
+          (isBulk ? bulkObstacle(load).empty() : bitsOf(load.getType()) >= 8))
         copies.push_back(load);
     for (LoadOp load : copies) {
       markCopy(load, isBulk, "through the loop's ring");
@@ -195,6 +201,14 @@ private:
            llvm::none_of(access.getIndices(), isTile) && WideAccess(kernel, access).inner >= 0;
   }
 
+  /// Whether the bulk engine can bring 4-bit floats to an MMA that reads them two to a byte.
+  bool staysPacked(AccessOp access) const {
+    auto load = dyn_cast<LoadOp>(*access);
+    int inner = WideAccess(kernel, access).inner;
+    return load && inner >= 0 && feedsPackedOperand(load, inner) && !mayEndEarly(access) &&
+           bulkObstacle(access).empty();
+  }
+
   /// Why an access cannot be an asynchronous copy; empty if it can.
   StringRef copyObstacle(AccessOp access) const {
     WideAccess wide(kernel, access);
@@ -202,7 +216,7 @@ private:
       return "this version takes any strides";
     if (!kernel.target.chunkCopies)
       return "this target stages tiles in registers";
-    if (bitsOf(accessedTile(access)) < 8)
+    if (bitsOf(accessedTile(access)) < 8 && !staysPacked(access))
       return "its elements are narrower than a byte";
     if (!wide.startsAligned(access))
       return wide.limit;

@@ -54,6 +54,15 @@ SmallVector<Loads> groupByDot(scf::ForOp loop, ArrayRef<LoadOp> loads) {
   return groups;
 }
 
+/// Four-bit elements are copied as bytes, and only for an MMA that reads them so.
+RankedTensorType storedAs(RankedTensorType tile, int inner) {
+  if (bitsOf(tile) >= 8)
+    return tile;
+  Coordinates shape(tile.getShape());
+  shape[inner] /= 2;
+  return tile.clone(shape, IntegerType::get(tile.getContext(), 8));
+}
+
 class RingBuilder {
 public:
   /// Makes the ring and its buffers before `anchor`.
@@ -62,8 +71,9 @@ public:
     SmallVector<Value> buffers;
     for (LoadOp load : loads) {
       int inner = WideAccess(kernel, load).inner;
-      auto type = lower::BufferType::get(b.getContext(), load.getType(), static_cast<int>(depth),
-                                         inner, SharedLayout::widestSwizzle(load.getType(), inner));
+      RankedTensorType tile = storedAs(load.getType(), inner);
+      auto type = lower::BufferType::get(b.getContext(), tile, static_cast<int>(depth), inner,
+                                         SharedLayout::widestSwizzle(tile, inner));
       buffers.push_back(lower::AllocOp::create(b, load.getLoc(), type, IntegerAttr()));
     }
     bool isBulk = isBulkCopy(loads.front());

@@ -44,12 +44,19 @@ TensorMap ThreadEmitter::describeMap(AccessOp access) const {
 
 void ThreadEmitter::forEachBox(AccessOp access, Value base, function_ref<void(BulkCopy)> copy) {
   SharedLayout shared = bufferOf(access);
-  requireRows(access.getView(), SharedLayout::chunkBytes / shared.elementBytes);
+  bool isPacked = memoryBits(access.getView().getType().getElementType()) < 8;
+  requireRows(access.getView(),
+              SharedLayout::chunkBytes / shared.elementBytes * (isPacked ? 2 : 1));
+  // The map counts bytes, so it cannot clip half of one.
+  if (isPacked)
+    requireWholeRows(access.getView(), 2);
   size_t index = mapIndices[access];
   const TensorMap &map = version.tensorMaps[index];
   Values coordinates;
   for (unsigned axis : map.axes) {
     Expr first = scalar(access.getIndices()[axis]);
+    if (isPacked && axis == map.axes.front())
+      first = first.shiftRightSigned(1);
     Expr isNear = (first - farOutside).belowUnsigned((int64_t{1} << 31) - farOutside);
     coordinates.push_back(i32(farOutside).unless(isNear, first.toUnsigned(32)));
   }

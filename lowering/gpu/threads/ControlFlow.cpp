@@ -16,7 +16,7 @@ using namespace tile;
 void ThreadEmitter::emitBlock(Block &block) {
   for (Operation &op : block.without_terminator()) {
     b.setLoc(op.getLoc());
-    if (isEmitted(&op))
+    if (isEmitted(&op) && !emitTensorOp(&op))
       emitOp(&op);
   }
 }

@@ -93,15 +93,20 @@ Values ThreadEmitter::convertGroup(ConvertOp op, ValueRange group) {
     from = machine.widenedType(from);
     elements = words.unpack(pairs, from, count);
   }
-  bool narrowsToFp8 = kernel.target.isNativeFp8(to);
-  if (isHalf(from) && from != to && (to.isF32() || isHalf(to) || narrowsToFp8)) {
+  bool narrowsToFp4 = kernel.target.convertsE2M1 && isa<Float4E2M1FNType>(to);
+  bool narrowsInPairs = narrowsToFp4 || kernel.target.isNativeFp8(to);
+  if (isHalf(from) && from != to && (to.isF32() || isHalf(to) || narrowsInPairs)) {
     for (Value &element : elements)
       element = from.isBF16() ? Expr(b, words.inHighHalf(element)).bitcast(f32)
                               : Expr(b, element).cast<arith::ExtFOp>(f32);
     from = f32;
   }
 
-  if (from.isF32() && narrowsToFp8)
+  // The instruction makes 6 of NaN, and the language 0.
+  if (from.isF32() && narrowsToFp4)
+    for (Value &element : elements)
+      element = Expr(b, element).unless(Expr(b, element).isNaN(), 0);
+  if (from.isF32() && narrowsInPairs)
     return inPairs([&](Value low, Value high) {
       Value word = Expr(b, machine.narrowFp8Pair(low, high, to)).toUnsigned(32);
       return words.unpack(word, registerType(to), 2);

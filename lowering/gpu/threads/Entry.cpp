@@ -2,6 +2,7 @@
 
 #include "dialects/tile/Attributes.h"
 #include "lowering/gpu/Bounds.h"
+#include "lowering/gpu/TensorMemory.h"
 #include "lowering/gpu/WideAccess.h"
 #include "lowering/gpu/threads/ThreadEmitter.h"
 #include "lowering/scalar/Scalars.h"
@@ -23,10 +24,13 @@ KernelVersion ThreadEmitter::run() {
   LLVM::LLVMFuncOp function = createFunction();
   b.setInsertionPointToStart(function.addEntryBlock(b));
   thread = Expr(b, machine.threadId()) & (kernel.threads() - 1);
-  if (!version.tensorMaps.empty() || !collect<lower::AsyncDotOp>(source).empty())
+  if (!version.tensorMaps.empty() || source->hasAttr(plan::tensorColumns) ||
+      !collect<lower::AsyncDotOp>(source).empty())
     warpStart = machine.roles->firstLane(machine.threadId());
   bindParameters(function);
   initialiseRings();
+  // Before the next launch may start, whose blocks could otherwise take the columns and then wait.
+  allocateTensorMemory();
   prepareCodeDots();
   if (version.overlapsLaunch)
     machine.launches->joinLaunches();

@@ -1,6 +1,7 @@
 //===- GlobalMemory.cpp - Loads, stores and copies by the threads ---------===//
 
 #include "dialects/tile/Attributes.h"
+#include "lowering/gpu/CacheHints.h"
 #include "lowering/gpu/WideAccess.h"
 #include "lowering/gpu/threads/Window.h"
 #include "lowering/scalar/Scalars.h"
@@ -31,8 +32,9 @@ static bool affordsNarrowBranch(const Kernel &kernel, AccessOp access, const Lay
   if (bitsOf(tile) < 8 || countRegisters(layout, tile.getShape()) > mostElements)
     return false;
   auto findDot = [](Operation *op) {
-    return isa<DotOp, lower::AsyncDotOp, lower::CodeDotOp>(op) ? WalkResult::interrupt()
-                                                               : WalkResult::advance();
+    return isa<DotOp, lower::AsyncDotOp, lower::TensorDotOp, lower::CodeDotOp>(op)
+               ? WalkResult::interrupt()
+               : WalkResult::advance();
   };
   return access.getView().getType().getRank() == 1 ||
          !kernel.function->walk(findDot).wasInterrupted();
@@ -82,10 +84,13 @@ void ThreadEmitter::emit(LoadOp op) {
   bool isReadOnly = !isWritten(op.getView());
   moveInPieces(op, layoutOf(op), [&](Window &window, int64_t width) {
     int64_t bytes = llvm::divideCeilSigned(width * memoryBits(element), 8);
+    std::optional<bool> isReadAgain = cacheHint(kernel, op, width);
     Values results(registers.size());
     auto load = [&](const Coordinates &first, ArrayRef<int64_t> piece) {
       Window::Element at = window.at(first, piece.front());
-      Values loaded = machine.load(at.pointer, bytes, at.isValid, isReadOnly);
+      Values loaded = isReadAgain
+                          ? machine.caches->loadHinted(at.pointer, bytes, at.isValid, *isReadAgain)
+                          : machine.load(at.pointer, bytes, at.isValid, isReadOnly);
       if (at.nibble)
         loaded[0] = Expr(b, loaded[0]) >> Expr(b, at.nibble) * 4;
       if (element.isInteger(1))

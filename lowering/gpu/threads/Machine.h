@@ -133,6 +133,17 @@ public:
   virtual void joinLaunches() = 0;
 };
 
+/// `Target::cacheHints`.
+class CacheHints {
+public:
+  virtual ~CacheHints() = default;
+  /// Like `Machine::load`, from global memory that the kernel does not write.
+  virtual Values loadHinted(mlir::Value pointer, int64_t bytes, mlir::Value active,
+                            bool isReadAgain) = 0;
+};
+
+class TensorMemoryUnit;
+
 class Machine {
 public:
   virtual ~Machine() = default;
@@ -144,6 +155,8 @@ public:
   WarpRoles *roles = nullptr;
   AsyncMmaUnit *async = nullptr;
   LaunchOverlap *launches = nullptr;
+  CacheHints *caches = nullptr;
+  TensorMemoryUnit *tensorMemory = nullptr;
 
   /// The address space of a thread's own variables.
   virtual unsigned stackSpace() = 0;
@@ -174,9 +187,9 @@ public:
   virtual mlir::Value dotBytes(mlir::Value lhs, mlir::Value rhs, mlir::Value total) = 0;
   /// The type that `widenPair` gives.
   virtual mlir::Type widenedType(mlir::Type format) = 0;
-  /// The first or second pair of 8- or 4-bit floats in a word, as words of a wider type.
+  /// Pair number `pair` of the 8- or 4-bit floats in a word, as words of a wider type.
   virtual Values widenPair(mlir::Value word, int pair, mlir::Type format) = 0;
-  /// Two `f32` as two 8-bit floats in an `i16`, saturating.
+  /// Two `f32` as two 8- or 4-bit floats in an `i16`, saturating.
   virtual mlir::Value narrowFp8Pair(mlir::Value low, mlir::Value high, mlir::Type format) = 0;
   /// An `f32` as the word that an MMA takes.
   virtual mlir::Value roundForMma(mlir::Value value) = 0;

@@ -7,6 +7,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "lowering/gpu/TensorMemory.h"
 #include "lowering/gpu/threads/ThreadEmitter.h"
 
 using namespace mlir;
@@ -29,13 +30,15 @@ void ThreadEmitter::initialiseRings() {
   Value isFirst = Expr(b, machine.threadId()).equals(0);
   for (lower::RingOp ring : collect<lower::RingOp>(kernel.function)) {
     rings[ring] = {cursor(), cursor(), cursor()};
-    if (!ring.getBulk())
+    if (!ring.getBulk() && !holdsAccumulators(ring))
       continue;
     hasSignals = true;
+    bool hasIssuer = ring->hasAttr(plan::issuer);
+    int64_t releases = hasIssuer && ring.getBulk() ? 1 : 1 << kernel.warpBits();
     for (int slot : llvm::seq(ring.getDepth())) {
       machine.bulk->initSignal(signalOf(ring, i32(slot)), 1, isFirst);
-      if (kernel.isProduced(ring))
-        machine.bulk->initSignal(releaseSignalOf(ring, i32(slot)), 1 << kernel.warpBits(), isFirst);
+      if (kernel.isProduced(ring) || hasIssuer)
+        machine.bulk->initSignal(releaseSignalOf(ring, i32(slot)), releases, isFirst);
     }
   }
   if (!maps.empty())

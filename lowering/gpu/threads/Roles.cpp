@@ -2,10 +2,12 @@
 //
 // With a producer the body is emitted twice. One thread of the extra warp runs
 // the slice that fills the rings, and the block's own warps run all the rest.
+// An issuer of MMA is the warp after the producer, and has a third slice.
 //
 //===----------------------------------------------------------------------===//
 
 #include "lowering/gpu/GroupPart.h"
+#include "lowering/gpu/TensorMemory.h"
 #include "lowering/gpu/schedule/ProducerSlice.h"
 #include "lowering/gpu/threads/ThreadEmitter.h"
 
@@ -23,7 +25,8 @@ bool ThreadEmitter::isProducersWork(Operation *op) const {
 }
 
 bool ThreadEmitter::isEmitted(Operation *op) const {
-  return producerSlice ? producerSlice->contains(op) : !isProducersWork(op);
+  return producerSlice ? producerSlice->contains(op)
+                       : !isProducersWork(op) && !op->hasAttr(plan::issuer);
 }
 
 Values ThreadEmitter::emitted(ValueRange values, ValueRange results) const {
@@ -51,6 +54,13 @@ void ThreadEmitter::emitRoles() {
     machine.roles->setRegisters(share.producerRegisters, false);
   producerSlice = &slice;
   asLeaderOf(kernel.threads(), {}, [&] { emitBlock(body); });
+  if (kernel.function->hasAttr(plan::issuer)) {
+    work = collect<Operation *>(kernel.function);
+    llvm::erase_if(work, [](Operation *op) { return !op->hasAttr(plan::issuer); });
+    slice = ProducerSlice(work);
+    when(Expr(b, warpStart).equals(kernel.threads() + (1 << kernel.target.laneBits)),
+         [&] { emitBlock(body); });
+  }
   producerSlice = nullptr;
 
   b.setInsertionPointToStart(roles.elseBlock());

@@ -49,6 +49,7 @@ private:
 
   /// The part of an access that is inside its extents and its view, and this thread's share of it.
   struct Window;
+  struct TensorEmitter;
 
   // Entry.cpp
   void collectTensorMaps();
@@ -187,9 +188,15 @@ private:
   void emit(PrintOp op);
   void emit(AssertOp op);
 
+  // TensorDots.cpp
+  void allocateTensorMemory();
+  /// Returns false for an op that has nothing to do with tensor memory.
+  bool emitTensorOp(mlir::Operation *op);
+
   // CodeDots.cpp
   void prepareCodeDots();
   void emit(lower::CodeDotOp op);
+  void sumAsHalves(lower::CodeDotOp op);
 
   Kernel &kernel;
   mlir::ImplicitLocOpBuilder &b;
@@ -202,7 +209,9 @@ private:
   mlir::Value warpStart;
   mlir::Value firstTrip;
   Values gridExtents;
-  /// Set while the producer's code is emitted.
+  /// The address of the block's tensor memory, if it has any.
+  mlir::Value tensorBase;
+  /// Set while the code of the producer or the issuer is emitted.
   const ProducerSlice *producerSlice = nullptr;
   /// Half of the table that decodes 4-bit floats.
   mlir::Value smallCodes;
