@@ -12,7 +12,9 @@ function(tile_install_programs component)
   if(component STREQUAL standalone)
     list(APPEND where EXCLUDE_FROM_ALL)
   endif()
-  set_target_properties(${ARGN} PROPERTIES INSTALL_RPATH $ORIGIN/../lib/tilec)
+  # Rewriting the path later would need padding, whose empty entries mean the working folder.
+  set_target_properties(${ARGN} PROPERTIES
+    INSTALL_RPATH $ORIGIN/../lib/tilec BUILD_WITH_INSTALL_RPATH ON)
   install(TARGETS ${ARGN} RUNTIME_DEPENDENCY_SET ${component} RUNTIME DESTINATION bin ${where})
   if(TILE_STATIC_LLVM OR component STREQUAL standalone)
     # Takes along each library but those that every Linux has.
@@ -44,12 +46,17 @@ foreach(program IN LISTS programs)
   add_executable(${program}-standalone EXCLUDE_FROM_ALL $<TARGET_OBJECTS:${program}>)
   get_target_property(libraries ${program} LINK_LIBRARIES)
   target_link_libraries(${program}-standalone PRIVATE ${libraries})
-  set_target_properties(${program}-standalone PROPERTIES TILE_STATIC_LLVM ON OUTPUT_NAME ${program}
-    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/standalone/bin)
+  set_target_properties(${program}-standalone PROPERTIES TILE_STATIC_LLVM ON
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/standalone)
 endforeach()
-list(TRANSFORM programs APPEND -standalone)
-add_custom_target(standalone-programs DEPENDS ${programs})
-tile_install_programs(standalone ${programs})
+list(TRANSFORM programs APPEND -standalone OUTPUT_VARIABLE standalone_programs)
+add_custom_target(standalone-programs DEPENDS ${standalone_programs})
+tile_install_programs(standalone ${standalone_programs})
+# Not OUTPUT_NAME, after which `ninja tilec` would mean this program.
+foreach(program IN LISTS programs)
+  set(path "\"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/bin/${program}")
+  install(CODE "file(RENAME ${path}-standalone\" ${path}\")" COMPONENT standalone EXCLUDE_FROM_ALL)
+endforeach()
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "ahead-of-time compiler for GPU tile kernels")
