@@ -33,6 +33,24 @@ int SharedLayout::widestSwizzle(RankedTensorType tile, int inner) {
   return 0;
 }
 
+int64_t SharedLayout::swizzleMask() const {
+  if (!pattern)
+    return swizzle ? swizzle - chunkBytes : 0;
+  int64_t all = 0;
+  for (int64_t mask : *pattern)
+    all |= mask;
+  return all;
+}
+
+int64_t SharedLayout::swizzled(int64_t offset) const {
+  if (!pattern)
+    return offset ^ (offset >> 3 & swizzleMask());
+  int64_t flipped = 0;
+  for (auto [bit, mask] : llvm::enumerate(*pattern))
+    flipped ^= offset & lineBytes << bit ? mask : 0;
+  return offset ^ flipped;
+}
+
 int64_t SharedLayout::linear(ArrayRef<int64_t> coordinates) const {
   int64_t offset = 0;
   for (auto [axis, position] : llvm::enumerate(coordinates)) {

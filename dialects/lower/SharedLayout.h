@@ -5,7 +5,8 @@
 // stored one after another, and then the number of each 16-byte chunk within
 // its 128 bytes is XORed with the low bits of the number of those 128 bytes.
 // Eight consecutive rows then put any one column in eight different banks.
-// Bulk copies and asynchronous MMA expect exactly this pattern.
+// Bulk copies and asynchronous MMA expect exactly this pattern. Without them, a
+// buffer may have a pattern of its own.
 //
 // Elements narrower than a byte take a whole one.
 //
@@ -20,6 +21,7 @@ namespace tile {
 
 struct SharedLayout {
   static constexpr int chunkBytes = 16;
+  static constexpr int64_t lineBytes = 128;
 
   SharedLayout(mlir::RankedTensorType tile, int inner, int swizzle);
   explicit SharedLayout(lower::BufferType type)
@@ -30,9 +32,11 @@ struct SharedLayout {
 
   /// The offset in bytes before swizzling. It is additive over coordinates with disjoint bits.
   int64_t linear(llvm::ArrayRef<int64_t> coordinates) const;
-  int64_t swizzled(int64_t offset) const { return offset ^ (offset >> 3 & swizzleMask()); }
+  int64_t swizzled(int64_t offset) const;
   /// The bits of an offset that swizzling may flip.
-  int64_t swizzleMask() const { return swizzle ? swizzle - chunkBytes : 0; }
+  int64_t swizzleMask() const;
+  /// The pattern repeats after this many bytes.
+  int64_t period() const { return pattern ? lineBytes << pattern->size() : alignment(); }
   int64_t alignment() const { return swizzle ? 8 * swizzle : 128; }
   int64_t rowBytes() const { return shape.empty() ? elementBytes : shape[inner] * elementBytes; }
 
@@ -44,6 +48,9 @@ struct SharedLayout {
   Coordinates strides; ///< Bytes per step of each axis, inside a box.
   int64_t boxBytes;
   int64_t slotBytes;
+  /// In place of the usual one: for each bit of a line's number, the bits of an offset that it
+  /// flips.
+  std::optional<llvm::SmallVector<int64_t>> pattern;
 };
 
 } // namespace tile

@@ -32,6 +32,10 @@ inline constexpr llvm::StringLiteral bulk = "bulk";
 inline constexpr llvm::StringLiteral threads = "threads";
 /// Unit on a load that runs ahead of its loop, through a ring if it is copied.
 inline constexpr llvm::StringLiteral ahead = "plan.ahead";
+/// Unit on a kernel: its dots use the target's `largeMma`.
+inline constexpr llvm::StringLiteral largeMma = "plan.large_mma";
+/// Integers on a buffer: its `SharedLayout::pattern`.
+inline constexpr llvm::StringLiteral pattern = "plan.pattern";
 /// Integer on a loop: the slots of its ring.
 inline constexpr llvm::StringLiteral depth = "plan.depth";
 /// Integer on a buffer: the axis along which each group of warps has a part to itself.
@@ -63,6 +67,9 @@ struct Kernel {
   bool isFast() const { return function->hasAttr(plan::fast); }
   bool hasProducer() const { return function->hasAttr(plan::producer); }
   bool isProduced(lower::RingOp ring) const { return hasProducer() && ring.getBulk(); }
+  const Mma &mma() const {
+    return function->hasAttr(plan::largeMma) ? *target.largeMma : target.mma;
+  }
   ProducerShare producerShare() const;
   /// A producer's warps and threads do not count in these.
   int warpBits() const;

@@ -43,6 +43,8 @@ constexpr Step steps[] = {
     {"schedule", "tile-hoist-fills", "Start the first copies of each ring early", hoistFills},
     {"schedule", "tile-issue-tensor-dots", "Keep accumulators in tensor memory", issueTensorDots},
     {"layouts", "tile-assign-layouts", "Give every tile a layout", assignLayouts},
+    {"layouts", "tile-solve-swizzles", "Fit each swizzle to its accesses", solveSwizzles},
+    {"layouts", "tile-sink-prefetches", "Reload registers once they are free", sinkPrefetches},
     {"memory", "tile-place-releases", "Give slots back to the producer", placeReleases},
     {"memory", "tile-allocate-shared", "Place buffers in shared memory", allocateShared},
     {"memory", "tile-part-buffers", "Find the buffers that groups do not share", partBuffers},
@@ -83,6 +85,9 @@ std::string describeRequirements(const KernelVersion &version, func::FuncOp sour
         llvm::formatv("{0}{1} is a multiple of {2}",
                       multiple.axis < 0 ? "" : llvm::formatv("size {0} of ", multiple.axis).str(),
                       nameOf(multiple.argument), multiple.factor));
+  for (const StrideRequirement &stride : version.strides)
+    parts.push_back(llvm::formatv("stride {0} of {1} is from 0 to {2}", stride.axis,
+                                  nameOf(stride.argument), stride.largest));
   return llvm::join(parts, "; ");
 }
 

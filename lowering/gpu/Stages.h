@@ -30,6 +30,8 @@ mlir::LogicalResult issueTensorDots(Kernel &kernel);
 
 // layouts/
 mlir::LogicalResult assignLayouts(Kernel &kernel);
+mlir::LogicalResult solveSwizzles(Kernel &kernel);
+mlir::LogicalResult sinkPrefetches(Kernel &kernel);
 
 // memory/
 mlir::LogicalResult placeReleases(Kernel &kernel);

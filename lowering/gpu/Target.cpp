@@ -24,6 +24,13 @@ static constexpr Mma mfma16x16(int64_t depthBits) {
   return {16, 16, depthBits, depthBits / 4, mfmaLhs, mfmaRhs, mfmaAccumulator, true, true};
 }
 
+static constexpr Bit largeMfmaLhs[] = {{0, 0}, {0, 1}, {0, 2}, {0, 3}, {0, 4}, {1, 0}};
+static constexpr Bit largeMfmaRhs[] = {{1, 0}, {1, 1}, {1, 2}, {1, 3}, {1, 4}, {0, 0}};
+static constexpr Bit largeMfmaAccumulator[] = {{0, 0}, {0, 1}, {0, 2}, {0, 3}, {0, 4}, {1, 2}};
+template <int64_t DepthBits>
+static constexpr Mma mfma32x32 = {
+    32, 32, DepthBits, DepthBits / 2, largeMfmaLhs, largeMfmaRhs, largeMfmaAccumulator, true, true};
+
 static constexpr int64_t gfx942WideReadLanes[] = {1, 2, 20};
 static constexpr int64_t gfx950WideReadLanes[] = {1, 2, 12, 20};
 
@@ -121,9 +128,14 @@ static constexpr Target targets[] = {
      .transposingLoads = false,
      .fp8 = Fp8Family::Fnuz,
      .widensE4M3 = true,
-     .widensE2M1 = false,
+     .widensE2M1 = true,
      .byteDots = true,
-     .overlapsLaunches = false},
+     .overlapsLaunches = false,
+     .largeMma = &mfma32x32<128>,
+     .regionAccesses = true,
+     .stagesInRegisters = true,
+     .freeSwizzles = true,
+     .needsWideAccesses = true},
     {.name = "gfx950",
      .backend = rocdlBackend,
      .laneBits = 6,
@@ -137,7 +149,7 @@ static constexpr Target targets[] = {
      .mma = mfma16x16(512),
      .asyncMmaWarps = 0,
      .asyncMmaColumns = 0,
-     .chunkCopies = false,
+     .chunkCopies = true,
      .bulkCopies = false,
      .matrixLoads = false,
      .matrixStores = false,
@@ -146,12 +158,23 @@ static constexpr Target targets[] = {
      .widensE4M3 = true,
      .widensE2M1 = true,
      .byteDots = true,
-     .overlapsLaunches = false},
+     .overlapsLaunches = false,
+     .largeMma = &mfma32x32<256>,
+     .scaledMmaDepth = 128,
+     .regionAccesses = true,
+     .laneCopies = true,
+     .stagesInRegisters = true,
+     .freeSwizzles = true,
+     .needsWideAccesses = true},
 };
 
 bool Target::widensPairsOf(mlir::Type type) const {
   return isNativeFp8(type) || (widensE4M3 && mlir::isa<mlir::Float8E4M3FNType>(type)) ||
          (widensE2M1 && mlir::isa<mlir::Float4E2M1FNType>(type));
+}
+
+bool Target::halvesInMma(mlir::Type type) const {
+  return fp8 == Fp8Family::Fnuz && mlir::isa<mlir::Float8E4M3FNType>(type);
 }
 
 bool Target::isNativeFp8(mlir::Type type) const {

@@ -32,6 +32,9 @@ struct Mma {
   bool takesFp8;
 };
 
+/// The elements that share a scale in a warp's scaled MMA.
+inline constexpr int64_t scaleBlock = 32;
+
 /// The 8-bit floats that a chip's instructions know.
 enum class Fp8Family : uint8_t { None, Ocp, Fnuz };
 
@@ -76,6 +79,23 @@ struct Target {
   bool convertsE2M1 = false; ///< From pairs of `f32`, and to pairs of `f16` that multiply as such.
   bool cacheHints = false;   ///< A load can say whether its data will be read again.
 
+  /// A larger instruction for the same types as `mma`, which reads its operands half as often.
+  const Mma *largeMma = nullptr;
+  /// The K of a warp's MMA that takes `f8E8M0FNU` block scales, or 0. It is otherwise like `mma`.
+  int64_t scaledMmaDepth = 0;
+  /// Tiles are best reached by 32-bit offsets from a base that the warp shares.
+  bool regionAccesses = false;
+  /// The lanes of a chunk copy write side by side, and whole chunks only.
+  bool laneCopies = false;
+  /// A tile that is loaded a trip ahead into registers does as well as a ring of two slots.
+  bool stagesInRegisters = false;
+  /// No unit expects a certain swizzle, so each buffer can have the one that suits its accesses.
+  bool freeSwizzles = false;
+  /// A large tile is worth a trip through shared memory to be loaded or stored 16 bytes a lane.
+  bool needsWideAccesses = false;
+
+  /// Whether MMA takes this foreign 8-bit float, for half its value.
+  bool halvesInMma(mlir::Type type) const;
   int64_t asyncMmaRows() const { return mma.rows * asyncMmaWarps; }
   bool isNativeFp8(mlir::Type type) const;
   bool widensPairsOf(mlir::Type type) const;

@@ -2,6 +2,7 @@
 
 #include "lowering/gpu/WideAccess.h"
 
+#include "dialects/lower/SharedLayout.h"
 #include "dialects/tile/Attributes.h"
 #include "dialects/tile/Facts.h"
 
@@ -96,6 +97,8 @@ static bool isMinor(const Kernel &kernel, AccessOp access) {
   };
   if (!isa<LoadOp, StoreOp>(access) || accessedTile(access).getNumElements() > 4 * kernel.threads())
     return false;
+  if (kernel.target.needsWideAccesses && sizeOf(access) >= bulkBits)
+    return false;
   auto findMajor = [&](AccessOp other) {
     return sizeOf(other) >= 16 * sizeOf(access) ? WalkResult::interrupt() : WalkResult::advance();
   };
@@ -142,7 +145,32 @@ WideAccess::WideAccess(const Kernel &kernel, AccessOp access) {
          "the tile may not end on a multiple of 16 bytes");
 }
 
+std::optional<Layout> tile::sideBySideLayout(const Kernel &kernel, AccessOp access) {
+  RankedTensorType tile = accessedTile(access);
+  int inner = WideAccess(kernel, access).inner;
+  SharedLayout shared(tile, inner, SharedLayout::widestSwizzle(tile, inner));
+  // Every bit that halves its axis evenly, by the distance that it makes in the buffer.
+  std::map<int64_t, Bit> bits;
+  for (auto [axis, size] : llvm::enumerate(tile.getShape()))
+    for (Bit bit{static_cast<int>(axis), 0}; size % (2 * bit.step()) == 0; ++bit.shift)
+      if (int64_t distance = shared.linear(offsetBy(Coordinates(tile.getRank(), 0), bit, 1));
+          distance >= SharedLayout::chunkBytes)
+        bits[distance] = bit;
+  Layout layout;
+  for (auto [distance, bit] : bits)
+    if (std::ssize(layout.bits) >= kernel.target.laneBits || distance == SharedLayout::chunkBytes
+                                                                             << layout.bits.size())
+      layout.bits.push_back(bit);
+  if (std::ssize(layout.bits) < kernel.target.laneBits)
+    return std::nullopt;
+  layout.bits.resize(kernel.threadBits());
+  return layout;
+}
+
 Layout tile::chunkLayout(const Kernel &kernel, AccessOp access) {
+  if (kernel.target.laneCopies && WideAccess(kernel, access).startsAligned(access))
+    if (std::optional<Layout> layout = sideBySideLayout(kernel, access))
+      return *layout;
   RankedTensorType tile = accessedTile(access);
   int laneBits = kernel.target.laneBits, inner = WideAccess(kernel, access).inner;
   int64_t width = widestBits / bitsOf(tile);

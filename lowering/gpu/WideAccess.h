@@ -10,6 +10,9 @@ namespace tile {
 /// The widest piece that a thread moves at once.
 inline constexpr int64_t widestBits = 128;
 
+/// From this size up, a tile must move in such pieces on a target that `needsWideAccesses`.
+inline constexpr int64_t bulkBits = 8192;
+
 /// The bits that an element takes in global memory.
 inline int64_t memoryBits(mlir::Type type) { return bitsOf(type) == 1 ? 8 : bitsOf(type); }
 
@@ -43,6 +46,9 @@ struct WideAccess {
     return start * memoryBits(accessedTile(access)) == widestBits;
   }
 };
+
+/// The layout in which each warp's chunks lie side by side in a ring's buffer, if there is one.
+std::optional<Layout> sideBySideLayout(const Kernel &kernel, AccessOp access);
 
 /// How the threads share an asynchronous copy, 16 bytes at a time.
 Layout chunkLayout(const Kernel &kernel, AccessOp access);

@@ -18,6 +18,8 @@ static constexpr int64_t barrierCost = 60;
 /// For a conversion that would leave no shared memory for anything else.
 static constexpr int64_t overflowCost = int64_t{1} << 24;
 static constexpr int64_t shuffleCost = 4;
+/// For each narrow piece of a tile of at least `bulkBits`, where the target needs wide ones.
+static constexpr int64_t narrowCost = 1024;
 static constexpr int64_t lineBits = 1024;
 static constexpr int64_t sectorBits = 256;
 
@@ -82,6 +84,8 @@ SmallVector<Choice> LayoutRules::seeds(const Node &node) const {
       choices.push_back({mma.lhs, mma.rhs, mma.accumulator, mma.accumulator});
     return choices;
   }
+  if (auto dot = dyn_cast<DotScaledOp>(node.op))
+    return llvm::to_vector(scaledMmaLayouts(kernel, dot));
   if (auto dot = dyn_cast<lower::AsyncDotOp>(node.op)) {
     for (const MmaLayouts &mma : asyncMmaLayouts(kernel, dot))
       choices.emplace_back(node.ports(), mma.accumulator).front() =
@@ -146,8 +150,8 @@ bool tile::staysInRegisters(Operation *op, const Choice &choice) {
 std::optional<Choice> LayoutRules::adapt(const Node &node, const Choice &current, size_t port,
                                          const Layout &layout) const {
   Operation *op = node.op;
-  if (isa<DotOp, lower::AsyncDotOp, lower::CopyInOp, lower::TensorLoadOp, lower::TensorStoreOp>(
-          op)) {
+  if (isa<DotOp, DotScaledOp, lower::AsyncDotOp, lower::CopyInOp, lower::TensorLoadOp,
+          lower::TensorStoreOp>(op)) {
     if (current[port] == layout)
       return current;
     for (const Choice &choice : seeds(node))
@@ -196,8 +200,11 @@ int64_t LayoutRules::accessCost(AccessOp access, const Layout &layout) const {
     lines *= distance >= lineBits ? 2 : 1;
     sectors *= distance >= sectorBits ? 2 : 1;
   }
-  return countRegisters(layout, tile.getShape()) / vector *
-         (kernel.target.accessCycles + lines / 2 + sectors);
+  int64_t pieces = countRegisters(layout, tile.getShape()) / vector;
+  bool isTooNarrow = kernel.target.needsWideAccesses && vector < wide.whole &&
+                     tile.getNumElements() * memoryBits(tile) >= bulkBits;
+  return pieces *
+         (kernel.target.accessCycles + lines / 2 + sectors + (isTooNarrow ? narrowCost : 0));
 }
 
 int64_t LayoutRules::reductionCost(const Layout &layout, Shape shape, int axis) const {
@@ -230,7 +237,7 @@ int64_t LayoutRules::cost(const Node &node, const Choice &choice) const {
   int64_t registers = registersOf(node, choice, node.ports() - 1);
   if (isa<LoadOp, StoreOp, AtomicOp>(op))
     return accessCost(cast<AccessOp>(op), choice.front());
-  if (isa<DotOp, lower::AsyncDotOp>(op))
+  if (isa<DotOp, DotScaledOp, lower::AsyncDotOp>(op))
     return dotCost(node, choice.back());
   if (isa<ReduceOp, CumSumOp>(op))
     return reductionCost(choice.front(), shapeOf(node.port(0)),

@@ -115,7 +115,7 @@ public:
       // Dots are the least flexible, so the others had better adapt to them.
       for (bool dots : {true, false})
         for (auto [index, node] : llvm::enumerate(nodes))
-          if (isa<DotOp, lower::AsyncDotOp, lower::TensorLoadOp>(node.op) == dots)
+          if (isa<DotOp, DotScaledOp, lower::AsyncDotOp, lower::TensorLoadOp>(node.op) == dots)
             for (const Choice &seed : rules.seeds(node))
               tryMove(spread(index, seed));
       if (total == before)

@@ -74,14 +74,14 @@ bool isWidened(Value operand) {
 }
 
 /// The shifts along K that are worth trying for `dot`.
-SmallVector<int> depthShifts(const Target &target, DotOp dot, bool hasWidened) {
-  const Mma &mma = target.mma;
+SmallVector<int> depthShifts(const Kernel &kernel, DotOp dot, bool hasWidened) {
+  const Mma &mma = kernel.mma();
   int bits = bitsOf(dot.getLhs().getType());
   int run = trailingZeros(mma.runBits / bits);
   SmallVector<int> wanted = {0};
   if (hasWidened)
     wanted.push_back(1);
-  if (!target.matrixLoads)
+  if (!kernel.target.matrixLoads)
     wanted.append({trailingZeros(widestBits / bits) - run,
                    trailingZeros(Layout(mma.accumulator).mask(1)) - run});
   SmallVector<int> shifts;
@@ -95,19 +95,42 @@ SmallVector<int> depthShifts(const Target &target, DotOp dot, bool hasWidened) {
 } // namespace
 
 std::vector<MmaLayouts> tile::warpMmaLayouts(const Kernel &kernel, DotOp dot) {
-  const Mma &mma = kernel.target.mma;
+  const Mma &mma = kernel.mma();
   Shape shape = shapeOf(dot.getResult());
   int bits = bitsOf(dot.getLhs().getType());
   bool lhsWidened = isWidened(dot.getLhs()), rhsWidened = isWidened(dot.getRhs());
-  bool mayShiftColumns = rhsWidened && shape[1] % (2 * mma.columns) == 0;
+  // Without matrix loads, neighbouring columns make reads and stores wider.
+  int mostColumns = std::min(!kernel.target.matrixLoads ? 2
+                             : rhsWidened               ? 1
+                                                        : 0,
+                             trailingZeros(shape[1] / mma.columns));
   // Rows can move up only within the instruction, where a thread holds more than one.
   bool mayShiftRows = lhsWidened && Layout(mma.lhs).mask(0) < mma.rows / 2;
   std::vector<MmaLayouts> results;
-  for (int depth : depthShifts(kernel.target, dot, lhsWidened || rhsWidened))
+  for (int depth : depthShifts(kernel, dot, lhsWidened || rhsWidened))
     for (int rows : llvm::seq(mayShiftRows ? 2 : 1))
-      for (int columns : llvm::seq(mayShiftColumns ? 2 : 1))
+      for (int columns : llvm::seq(mostColumns + 1))
         splitWarps(laneLayouts(mma, bits, {rows, columns, depth}), shape, kernel.warpBits(),
                    trailingZeros(mma.rows), trailingZeros(mma.columns) + columns, true, results);
+  return results;
+}
+
+std::vector<SmallVector<Layout, 2>> tile::scaledMmaLayouts(const Kernel &kernel, DotScaledOp dot) {
+  const Mma &mma = kernel.target.mma;
+  MmaLayouts lanes = laneLayouts(mma, bitsOf(dot.getLhs().getType()), {});
+  lanes.rhs = laneLayouts(mma, bitsOf(dot.getRhs().getType()), {}).rhs;
+  std::vector<MmaLayouts> splits;
+  splitWarps(lanes, shapeOf(dot.getResult()), kernel.warpBits(), trailingZeros(mma.rows),
+             trailingZeros(mma.columns), true, splits);
+  // Each step of the lanes along K is one block.
+  auto forScales = [](Layout operand, ArrayRef<Bit> unshifted) {
+    llvm::copy(unshifted, operand.bits.begin());
+    return operand;
+  };
+  std::vector<SmallVector<Layout, 2>> results;
+  for (const auto &[lhs, rhs, accumulator] : splits)
+    results.push_back(
+        {lhs, rhs, accumulator, forScales(lhs, mma.lhs), forScales(rhs, mma.rhs), accumulator});
   return results;
 }
 

@@ -13,6 +13,9 @@ struct MmaLayouts {
 
 std::vector<MmaLayouts> warpMmaLayouts(const Kernel &kernel, DotOp dot);
 
+/// For each operand of the op, then its result.
+std::vector<llvm::SmallVector<Layout, 2>> scaledMmaLayouts(const Kernel &kernel, DotScaledOp dot);
+
 /// The right operand is in shared memory, so it gets no layout.
 std::vector<MmaLayouts> asyncMmaLayouts(const Kernel &kernel, lower::AsyncDotOp dot);
 

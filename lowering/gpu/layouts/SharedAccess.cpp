@@ -10,6 +10,7 @@
 #include "lowering/gpu/layouts/SharedAccess.h"
 
 #include "dialects/tile/Facts.h"
+#include "lowering/gpu/Kernel.h"
 
 #include <numeric>
 
@@ -23,9 +24,13 @@ static constexpr int64_t bankBytes = 4;
 static int log2Of(int64_t power) { return llvm::countr_zero(static_cast<uint64_t>(power)); }
 
 /// The cycles that the first `lanes` lanes take to access `bytes` each.
-static int64_t bankCycles(const Banks &table, bool isWrite, const SharedLayout &shared,
+static int64_t bankCycles(const Target &target, bool isWrite, const SharedLayout &shared,
                           const Layout &addressing, int64_t lanes, int64_t bytes) {
+  const Banks &table = target.banks;
   int64_t banks = isWrite ? table.forWrites : table.forReads;
+  // A pattern of the buffer's own can send each chunk anywhere, but leaves a word's place in it.
+  bool isFree = target.freeSwizzles && llvm::isPowerOf2_64(shared.pitch);
+  int64_t places = isFree ? SharedLayout::chunkBytes / bankBytes : banks;
   int64_t together = std::min(lanes, banks * bankBytes / bytes), worst = 1;
   std::array<SmallVector<int64_t, 2>, mostBanks> words;
   Coordinates zero(shared.shape.size(), 0);
@@ -37,19 +42,19 @@ static int64_t bankCycles(const Banks &table, bool isWrite, const SharedLayout &
         lane ^= step;
     int64_t word =
         shared.swizzled(shared.linear(offsetBy(zero, addressing.bits, lane))) / bankBytes;
-    SmallVector<int64_t, 2> &bank = words[word % banks];
+    SmallVector<int64_t, 2> &bank = words[word % places];
     if (!llvm::is_contained(bank, word))
       bank.push_back(word);
     worst = std::max<int64_t>(worst, std::ssize(bank));
   }
-  return worst * (lanes / together);
+  return llvm::divideCeilSigned(worst, banks / places) * (lanes / together);
 }
 
 static void price(const Target &target, SharedAccess &access, const SharedLayout &shared,
                   const Transfer &transfer, int64_t lanes, int64_t bytes) {
   int64_t instructions = countRegisters(transfer.layout, transfer.shape) >> access.packed.size();
-  access.cost = instructions * (2 + bankCycles(target.banks, transfer.isWrite, shared,
-                                               access.addressing, lanes, bytes));
+  access.cost = instructions *
+                (2 + bankCycles(target, transfer.isWrite, shared, access.addressing, lanes, bytes));
 }
 
 static SharedAccess planVector(const Target &target, const SharedLayout &shared,
@@ -178,6 +183,13 @@ SharedAccess tile::planSharedAccess(const Target &target, const SharedLayout &sh
   if (target.transposingLoads && !transfer.isWrite)
     consider(planTransposing(target, shared, transfer));
   return best;
+}
+
+SharedLayout tile::sharedLayoutOf(Value buffer) {
+  SharedLayout shared(bufferType(buffer));
+  if (auto pattern = buffer.getDefiningOp()->getAttrOfType<DenseI64ArrayAttr>(plan::pattern))
+    shared.pattern.emplace(pattern.asArrayRef());
+  return shared;
 }
 
 SmallVector<SharedLayout> tile::sharedLayoutChoices(RankedTensorType tile) {

@@ -35,6 +35,9 @@ struct SharedAccess {
 SharedAccess planSharedAccess(const Target &target, const SharedLayout &shared,
                               const Transfer &transfer);
 
+/// That of a buffer whose order is decided, with its own pattern if it has one.
+SharedLayout sharedLayoutOf(mlir::Value buffer);
+
 /// Every order and swizzle worth trying for a buffer of `tile`.
 llvm::SmallVector<SharedLayout> sharedLayoutChoices(mlir::RankedTensorType tile);
 

@@ -63,6 +63,8 @@ public:
       return multiplyVector(product);
     if (Value result = multiplyInTensorMemory(product))
       return result;
+    if (takesScales(product.lhs, 1) && takesScales(product.rhs, 0) && isa<DotScaledOp>(op))
+      return multiplyScaled(product);
     dequantise(product.lhs, 1);
     dequantise(product.rhs, 0);
     if (shouldSwap(product)) {
@@ -74,7 +76,7 @@ public:
     if (isa<IntegerType>(product.resultElement()))
       return std::max(bitsOf(lhs), bitsOf(rhs)) <= 8 ? multiplyMatrices(product, b.getI8Type())
                                                      : multiplyStepwise(product);
-    if (kernel.target.isNativeFp8(lhs) && lhs == rhs &&
+    if ((kernel.target.isNativeFp8(lhs) || kernel.target.halvesInMma(lhs)) && lhs == rhs &&
         (kernel.target.mma.takesFp8 || runsAsync(product)))
       return multiplyMatrices(product, lhs);
     if (fitsF16(lhs) && fitsF16(rhs))
@@ -340,6 +342,34 @@ private:
     return unpad(dot, product);
   }
 
+  /// Whether a warp's scaled MMA takes this operand as it is.
+  bool takesScales(const Operand &operand, int64_t depthAxis) const {
+    return kernel.target.scaledMmaDepth > 0 &&
+           (kernel.target.isNativeFp8(operand.type()) || isa<Float4E2M1FNType>(operand.type())) &&
+           (!operand.scales || (isa<Float8E8M0FNUType>(getElementTypeOrSelf(operand.scales)) &&
+                                shapeOf(operand.scales)[depthAxis] * scaleBlock ==
+                                    shapeOf(operand.values)[depthAxis]));
+  }
+
+  Value multiplyScaled(const Product &product) {
+    kernel.explain(op, "dot: warp MMA with block scales");
+    int64_t rows = roundUp(product.rows(), kernel.target.mma.rows);
+    int64_t columns = roundUp(product.columns(), kernel.target.mma.columns);
+    int64_t depth = roundUp(product.depth(), kernel.target.scaledMmaDepth);
+    auto scalesOf = [&](const Operand &operand, Shape shape) {
+      auto type = RankedTensorType::get(shape, b.getType<Float8E8M0FNUType>());
+      return operand.scales ? pad(operand.scales, shape)
+                            : b.splat(type, b.getFloatAttr(type.getElementType(), 1));
+    };
+    Value lhs = pad(product.lhs.values, {rows, depth}),
+          rhs = pad(product.rhs.values, {depth, columns});
+    Value lhsScales = scalesOf(product.lhs, {rows, depth / scaleBlock});
+    Value rhsScales = scalesOf(product.rhs, {depth / scaleBlock, columns});
+    Value total = pad(product.accumulator, {rows, columns});
+    return unpad(DotScaledOp::create(b, total.getType(), lhs, rhs, total, lhsScales, rhsScales),
+                 product);
+  }
+
   Value unpad(Value result, const Product &product) {
     for (int64_t axis : {0, 1}) {
       Coordinates shape(shapeOf(result));
@@ -354,6 +384,21 @@ private:
   Operation *op;
   TileBuilder b;
 };
+
+/// All of a kernel's dots take the same size, so that one's result can feed the next as it is.
+bool suitsLargeMma(const Kernel &kernel) {
+  constexpr int64_t leastPerWarp = 2;
+  const Mma *mma = kernel.target.largeMma;
+  auto suits = [&](DotOp dot) {
+    Shape shape = shapeOf(dot.getResult());
+    int64_t count = shape[0] / mma->rows * (shape[1] / mma->columns);
+    return shape[0] % mma->rows == 0 && shape[1] % mma->columns == 0 &&
+           count % (leastPerWarp << kernel.warpBits()) == 0;
+  };
+  SmallVector<DotOp> dots = collect<DotOp>(kernel.function);
+  return mma && !dots.empty() && llvm::all_of(dots, suits) &&
+         collect<DotScaledOp>(kernel.function).empty();
+}
 
 } // namespace
 
@@ -378,5 +423,7 @@ LogicalResult tile::decomposeDots(Kernel &kernel) {
     op->erase();
   }
   eraseDeadOps(kernel.function);
+  if (suitsLargeMma(kernel))
+    kernel.function->setAttr(plan::largeMma, UnitAttr::get(kernel.function.getContext()));
   return success();
 }

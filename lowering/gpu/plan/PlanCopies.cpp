@@ -95,7 +95,11 @@ public:
     }
     std::optional<int64_t> wanted = hint(loop, "stages");
     int64_t depth = std::clamp<int64_t>(wanted.value_or(defaultDepth), 1, deepestRing);
-    planRing(loop, ahead, std::max<int64_t>(1, depth - retreats / 2), depth);
+    int64_t slots = std::max<int64_t>(1, depth - retreats / 2);
+    if (kernel.target.stagesInRegisters && kernel.target.chunkCopies && slots == 1 && depth > 1)
+      kernel.explain(loop, "loop: tiles are staged in registers, because two slots do not fit");
+    else
+      planRing(loop, ahead, slots, depth);
     if (depth > 1 && kernel.isFast())
       planPrefetches(ahead);
   }
@@ -171,7 +175,7 @@ private:
     // Where there are no copies, the registers take the place of a ring.
     bool allFit =
         registers <= std::max(mostPrefetchedRegisters,
-                              kernel.target.chunkCopies ? 0 : kernel.registerBudget() / 3);
+                              kernel.target.stagesInRegisters ? kernel.registerBudget() / 3 : 0);
     for (LoadOp load : ahead) {
       if (load->hasAttr(plan::copy))
         continue;
@@ -220,6 +224,12 @@ private:
       return "its elements are narrower than a byte";
     if (!wide.startsAligned(access))
       return wide.limit;
+    if (kernel.target.laneCopies && wide.whole != wide.start)
+      return wide.limit;
+    if (kernel.target.laneCopies && !sideBySideLayout(kernel, access))
+      return "a warp's chunks of it cannot lie side by side in shared memory";
+    if (kernel.target.stagesInRegisters && bitsOf(accessedTile(access)) > 16)
+      return "its elements are narrowed in registers first";
     if (retreats >= lastRetreat)
       return "shared memory has no room";
     if (isOrdered(access))

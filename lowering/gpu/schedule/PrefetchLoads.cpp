@@ -17,13 +17,14 @@
 using namespace mlir;
 using namespace tile;
 
-static void prefetch(scf::ForOp loop) {
+/// Returns the loop that takes the place of `loop`.
+static scf::ForOp prefetch(scf::ForOp loop, function_ref<bool(LoadOp)> isDue) {
   SmallVector<Value> loads;
   for (LoadOp load : loop.getOps<LoadOp>())
-    if (load->removeAttr(plan::ahead) && canRunAhead(loop, load))
+    if (isDue(load) && load->removeAttr(plan::ahead) && canRunAhead(loop, load))
       loads.push_back(load);
   if (loads.empty())
-    return;
+    return loop;
 
   IRRewriter rewriter(loop);
   SmallVector<Value> first = LoopSlice(loop, loop.getLowerBound()).clone(rewriter, loads);
@@ -37,14 +38,19 @@ static void prefetch(scf::ForOp loop) {
     return next;
   };
   // scf.for always accepts more values.
-  (void)loop.replaceWithAdditionalYields(rewriter, first, false, carry);
+  return cast<scf::ForOp>(
+      loop.replaceWithAdditionalYields(rewriter, first, false, carry).value_or(loop));
 }
 
 LogicalResult tile::prefetchLoads(Kernel &kernel) {
   // Outer loops first: an inner loop's first load, which lands in the outer body, is not marked.
   SmallVector<scf::ForOp> loops = collect<scf::ForOp>(kernel.function);
-  for (scf::ForOp loop : llvm::reverse(loops))
-    prefetch(loop);
+  for (scf::ForOp loop : llvm::reverse(loops)) {
+    // Indices go second, so that those of a staged gather run a trip ahead of that.
+    if (kernel.target.stagesInRegisters)
+      loop = prefetch(loop, [](LoadOp load) { return isa<FloatType>(getElementTypeOrSelf(load)); });
+    prefetch(loop, [](LoadOp) { return true; });
+  }
   kernel.function.walk([](LoadOp load) { load->removeAttr(plan::ahead); });
   eraseDeadOps(kernel.function);
   return success();

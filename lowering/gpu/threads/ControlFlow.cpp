@@ -29,7 +29,7 @@ void ThreadEmitter::emitOp(Operation *op) {
             lower::AcquireOp, lower::ReleaseOp, lower::TripsOp, lower::WaitOp, lower::CopyInOp,
             lower::TrimOp, lower::CopyOutOp, DotOp, lower::AsyncDotOp, lower::AwaitOp,
             lower::CodeDotOp>([&](auto typed) { emit(typed); })
-      .Case<PrintOp, AssertOp>([&](auto typed) { emit(typed); })
+      .Case<PrintOp, AssertOp, DotScaledOp>([&](auto typed) { emit(typed); })
       .Case<SplatOp, ScalarOp, BroadcastOp, ReshapeOp, PermuteOp, SliceOp, ConcatOp>(
           [&](Operation *) { emitShapeOp(op); })
       .Case([&](arith::ConstantOp constant) { define(emitConstant(b, constant.getValue())); })
@@ -55,7 +55,7 @@ void ThreadEmitter::emitOp(Operation *op) {
       .Case([&](lower::PassTurnOp) { passTurn(); })
       .Case([&](lower::FenceOp) { machine.bulk->fenceShared(); })
       .Case([&](lower::CommitOp commit) {
-        if (kernel.target.chunkCopies && !commit.getRing().getDefiningOp<lower::RingOp>().getBulk())
+        if (machine.chunks && !commit.getRing().getDefiningOp<lower::RingOp>().getBulk())
           machine.chunks->commitChunks();
       })
 
@@ -112,6 +112,10 @@ void ThreadEmitter::emit(scf::ForOp op) {
     values[op.getInductionVar()] = {position};
     receive(own(op.getRegionIterArgs()), carried);
     emitBlock(*op.getBody());
+    // Moving a prefetched tile to its place for the next trip waits for its load.
+    if (llvm::any_of(op.getYieldedValues(),
+                     [](Value next) { return next.getDefiningOp<LoadOp>(); }))
+      machine.keepOrder();
     scf::YieldOp::create(b, carry(own(op.getYieldedValues())));
   };
   auto loop = scf::ForOp::create(b, scalar(op.getLowerBound()), scalar(op.getUpperBound()),

@@ -12,7 +12,7 @@ Values ThreadEmitter::fragment(Value operand, int depthAxis, ArrayRef<int64_t> l
                                int64_t step) {
   Registers registers = registersOf(operand);
   int64_t perWord = 32 / bitsOf(operand.getType());
-  const Mma &mma = kernel.target.mma;
+  const Mma &mma = kernel.mma();
   int64_t perLine = mma.depthBits / 32 >> llvm::popcount<uint64_t>(Layout(mma.lhs).mask(1));
   Values fragment;
   for (int64_t word : llvm::seq(perLine))
@@ -29,7 +29,7 @@ Values ThreadEmitter::fragment(Value operand, int depthAxis, ArrayRef<int64_t> l
 
 void ThreadEmitter::emit(DotOp op) {
   MmaTypes types{getElementTypeOrSelf(op.getLhs()), op.getLhsUnsigned(), op.getRhsUnsigned()};
-  const Mma &mma = kernel.target.mma;
+  const Mma &mma = kernel.mma();
   Registers own = registersOf(op), rhsRegisters = registersOf(op.getRhs());
   ArrayRef<int64_t> rows = own.along(0), columns = rhsRegisters.along(1);
   // What a thread holds of one instruction's result, if its lanes were not moved up.
@@ -38,6 +38,12 @@ void ThreadEmitter::emit(DotOp op) {
   int columnShift = llvm::countr_zero<uint64_t>(layoutOf(op.getRhs()).mask(1));
   int64_t steps = shapeOf(op.getLhs())[1] * bitsOf(types.element) / mma.depthBits;
   Values totals = values[op.getAccumulator()];
+  auto rescale = [&](double factor) {
+    if (kernel.target.halvesInMma(types.element))
+      for (Value &total : totals)
+        total = Expr(b, total) * factor;
+  };
+  rescale(0.25);
   for (int64_t step : llvm::seq(steps)) {
     SmallVector<Values> rhs;
     for (int64_t column : columns)
@@ -56,6 +62,7 @@ void ThreadEmitter::emit(DotOp op) {
       }
     }
   }
+  rescale(4);
   values[op] = totals;
 }
 

@@ -113,6 +113,8 @@ Values ThreadEmitter::convertGroup(ConvertOp op, ValueRange group) {
     });
   if (from.isF32() && isHalf(to))
     return inPairs([&](Value low, Value high) {
+      if (Values scaled = widening.narrowPair(low, high, to); !scaled.empty())
+        return scaled;
       Value pair = LLVM::PoisonOp::create(b, VectorType::get(2, f32));
       pair = LLVM::InsertElementOp::create(b, pair, low, i32(0));
       pair = LLVM::InsertElementOp::create(b, pair, high, i32(1));
@@ -131,8 +133,11 @@ void ThreadEmitter::emit(ConvertOp op) {
   DenseMap<Value, Value> converted;
   Values group;
   auto flush = [&] {
-    for (auto [source, result] : llvm::zip_equal(group, convertGroup(op, group)))
+    for (auto [source, result] : llvm::zip_equal(group, convertGroup(op, group))) {
       converted[source] = result;
+      if (result.getType().isF32())
+        widening.noteWidened(result, source, getElementTypeOrSelf(op.getSource()));
+    }
     group.clear();
   };
   for (int64_t index : order) {

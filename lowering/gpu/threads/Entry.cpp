@@ -175,6 +175,15 @@ void ThreadEmitter::requireWholeRows(Value view, int64_t elements) {
     requireMultiple(view, unitAxis(view), elements);
 }
 
+void ThreadEmitter::requireStride(Value view, unsigned axis, int64_t largest) {
+  for (StrideRequirement &stride : version.strides)
+    if (stride.argument == launchArgument(view) && stride.axis == axis) {
+      stride.largest = std::min(stride.largest, largest);
+      return;
+    }
+  version.strides.push_back({launchArgument(view), axis, largest});
+}
+
 void ThreadEmitter::requireMultiple(Value argument, int axis, int64_t factor) {
   for (MultipleRequirement &multiple : version.multiples)
     if (multiple.argument == launchArgument(argument) && multiple.axis == axis) {

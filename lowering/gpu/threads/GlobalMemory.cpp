@@ -32,12 +32,21 @@ static bool affordsNarrowBranch(const Kernel &kernel, AccessOp access, const Lay
   if (bitsOf(tile) < 8 || countRegisters(layout, tile.getShape()) > mostElements)
     return false;
   auto findDot = [](Operation *op) {
-    return isa<DotOp, lower::AsyncDotOp, lower::TensorDotOp, lower::CodeDotOp>(op)
+    return isa<DotOp, DotScaledOp, lower::AsyncDotOp, lower::TensorDotOp, lower::CodeDotOp>(op)
                ? WalkResult::interrupt()
                : WalkResult::advance();
   };
   return access.getView().getType().getRank() == 1 ||
          !kernel.function->walk(findDot).wasInterrupted();
+}
+
+void ThreadEmitter::requireWholePieces(AccessOp access, int64_t width) {
+  requireWholeRows(access.getView(), width);
+  for (auto [end, perElement] : WideAccess(kernel, access).ends) {
+    auto dim = end.getDefiningOp<DimOp>();
+    requireMultiple(dim ? dim.getView() : end, dim ? static_cast<int>(dim.getAxis()) : -1,
+                    width * perElement);
+  }
 }
 
 /// Calls `move` with the width of the pieces, and makes the version require what that relies on.
@@ -55,12 +64,7 @@ void ThreadEmitter::moveInPieces(AccessOp access, const Layout &layout,
   bool mayEndInPiece = !wide.ends.empty() ||
                        ShapedType::isDynamic(access.getView().getType().getShape()[unitAxis(view)]);
   if (!mayEndInPiece || !affordsNarrowBranch(kernel, access, layout)) {
-    requireWholeRows(view, width);
-    for (auto [end, perElement] : wide.ends) {
-      auto dim = end.getDefiningOp<DimOp>();
-      requireMultiple(dim ? dim.getView() : end, dim ? static_cast<int>(dim.getAxis()) : -1,
-                      width * perElement);
-    }
+    requireWholePieces(access, width);
     return move(window, width);
   }
 
@@ -90,7 +94,7 @@ void ThreadEmitter::emit(LoadOp op) {
       Window::Element at = window.at(first, piece.front());
       Values loaded = isReadAgain
                           ? machine.caches->loadHinted(at.pointer, bytes, at.isValid, *isReadAgain)
-                          : machine.load(at.pointer, bytes, at.isValid, isReadOnly);
+                          : window.load(at, bytes, isReadOnly);
       if (at.nibble)
         loaded[0] = Expr(b, loaded[0]) >> Expr(b, at.nibble) * 4;
       if (element.isInteger(1))
@@ -103,6 +107,9 @@ void ThreadEmitter::emit(LoadOp op) {
     forEachPieceOf(registers, WideAccess(kernel, op).inner, width, load);
     values[op] = results;
   });
+  // To save registers, the back end would put off a prefetch until its tile is needed.
+  if (op->hasOneUse() && isa<scf::YieldOp>(*op->user_begin()))
+    machine.keepOrder();
 }
 
 void ThreadEmitter::emit(StoreOp op) {
@@ -118,7 +125,7 @@ void ThreadEmitter::emit(StoreOp op) {
       Values elements = llvm::map_to_vector(piece, [&](int64_t index) { return sources[index]; });
       if (elements[0].getType().isInteger(1))
         elements[0] = Expr(b, elements[0]).toUnsigned(8);
-      machine.store(at.pointer, words.pack(elements), width * bits / 8, both(at.isValid, isFirst));
+      window.store(at, words.pack(elements), width * bits / 8, isFirst);
     };
     forEachPieceOf(registersOf(op.getValue()), WideAccess(kernel, op).inner, width, store);
   });

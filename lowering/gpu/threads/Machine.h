@@ -144,6 +144,56 @@ public:
 
 class TensorMemoryUnit;
 
+/// `Target::regionAccesses`. Offsets are `i32` bytes. From `regionBytes` up, a load gives zeros and
+/// a store does nothing. What is left below 2^32 is longer than any row of a tile.
+class RegionAccessor {
+public:
+  static constexpr int64_t regionBytes = 0xff000000;
+
+  virtual ~RegionAccessor() = default;
+  /// `base` is the same throughout the warp.
+  virtual mlir::Value makeRegion(mlir::Value base) = 0;
+  virtual Values loadAt(mlir::Value region, mlir::Value offset, int64_t bytes) = 0;
+  virtual void storeAt(mlir::Value region, mlir::Value offset, mlir::ValueRange words,
+                       int64_t bytes) = 0;
+};
+
+/// `Target::laneCopies`, in place of `ChunkCopier`. Each lane of a warp loads 16 bytes, which go to
+/// shared memory side by side from the warp's one address.
+class LaneCopier {
+public:
+  virtual ~LaneCopier() = default;
+  virtual void copyLanes(mlir::Value shared, mlir::Value global, mlir::Value active) = 0;
+  virtual void copyLanesAt(mlir::Value shared, mlir::Value region, mlir::Value offset) = 0;
+  /// Waits for all but the warp's last `pending` copies.
+  virtual void waitCopies(int64_t pending) = 0;
+};
+
+/// A thread's part of an operand of scaled MMA.
+struct ScaledFragment {
+  mlir::Type element;
+  Values words;
+  mlir::Value scale; ///< The bits of an `f8E8M0FNU`.
+};
+
+/// `Target::scaledMmaDepth`.
+class ScaledMmaUnit {
+public:
+  virtual ~ScaledMmaUnit() = default;
+  virtual Values scaledMma(const ScaledFragment &lhs, const ScaledFragment &rhs,
+                           mlir::ValueRange accumulators) = 0;
+};
+
+/// Used if the machine has one. `half` is `f16` or `bf16`.
+class ScaledWidener {
+public:
+  virtual ~ScaledWidener() = default;
+  virtual bool widensScaled(mlir::Type format, mlir::Type half) = 0;
+  /// One of the pairs in `word`, times an `f32` that is a power of two or NaN, as a word.
+  virtual mlir::Value widenScaledPair(mlir::Value word, int pair, mlir::Type format,
+                                      mlir::Type half, mlir::Value scale) = 0;
+};
+
 class Machine {
 public:
   virtual ~Machine() = default;
@@ -155,6 +205,10 @@ public:
   WarpRoles *roles = nullptr;
   AsyncMmaUnit *async = nullptr;
   LaunchOverlap *launches = nullptr;
+  RegionAccessor *regions = nullptr;
+  LaneCopier *lanes = nullptr;
+  ScaledMmaUnit *scaled = nullptr;
+  ScaledWidener *widener = nullptr;
   CacheHints *caches = nullptr;
   TensorMemoryUnit *tensorMemory = nullptr;
 
@@ -167,6 +221,10 @@ public:
   virtual mlir::Value threadId() = 0;
   virtual mlir::Value blockId() = 0;
   virtual void barrier() = 0;
+  /// Says that a value is the same throughout the warp.
+  virtual mlir::Value uniform(mlir::Value value) { return value; }
+  /// Keeps the back end from moving instructions past this point.
+  virtual void keepOrder() {}
   virtual mlir::Value shuffleXor(mlir::Value word, int64_t laneMask) = 0;
 
   /// Global or shared memory, as the pointer says. An inactive load gives zeros.

@@ -24,6 +24,8 @@ void ThreadEmitter::emitShapeOp(Operation *op) {
   Value source = op->getOperand(0), result = op->getResult(0);
   if (isa<SplatOp, ScalarOp>(op)) {
     Value element = scalar(source);
+    if (isa<ScalarOp>(op) && (element.getType().isInteger(32) || element.getType().isInteger(64)))
+      element = machine.uniform(element);
     values[result].assign(isTile(result) ? registersOf(result).size() : 1, element);
     return;
   }

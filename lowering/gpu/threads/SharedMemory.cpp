@@ -31,8 +31,13 @@ Value ThreadEmitter::slotPointer(Value buffer, Value slot) {
   return advance(first, scalar(slot) * SharedLayout(bufferType(buffer)).slotBytes);
 }
 
-static Expr swizzle(const SharedLayout &shared, Expr offset) {
-  return offset ^ (offset >> 3 & shared.swizzleMask());
+Expr ThreadEmitter::flippedBits(const SharedLayout &shared, Expr offset) {
+  if (!shared.pattern)
+    return offset >> 3 & shared.swizzleMask();
+  Expr flipped = i32(0);
+  for (auto [bit, mask] : llvm::enumerate(*shared.pattern))
+    flipped = flipped ^ (offset >> (llvm::Log2_64(SharedLayout::lineBytes) + bit) & 1) * mask;
+  return flipped;
 }
 
 Expr ThreadEmitter::sharedOffset(const SharedLayout &shared, ArrayRef<Expr> coordinates) {
@@ -44,7 +49,7 @@ Expr ThreadEmitter::sharedOffset(const SharedLayout &shared, ArrayRef<Expr> coor
               (bytes & (shared.pitch - 1));
     offset = offset + bytes;
   }
-  return swizzle(shared, offset);
+  return offset ^ flippedBits(shared, offset);
 }
 
 /// Where the thread's part of an offset and the register's have no bit in common, they can be
@@ -57,9 +62,9 @@ std::function<Value(const Coordinates &)> ThreadEmitter::sharedAddresses(Value b
   int64_t threadBits = 0;
   for (int64_t number : llvm::seq(kernel.threads()))
     threadBits |= shared.linear(offsetBy(none, layout.bits, number));
-  Expr own = swizzle(shared, weighBits(thread, layout, [&](Bit bit) {
-                       return shared.linear(offsetBy(none, bit, 1));
-                     }));
+  Expr own =
+      weighBits(thread, layout, [&](Bit bit) { return shared.linear(offsetBy(none, bit, 1)); });
+  own = own ^ flippedBits(shared, own);
   auto bases = std::make_shared<DenseMap<int64_t, Value>>();
 
   return [=, this](const Coordinates &offset) {
@@ -71,7 +76,7 @@ std::function<Value(const Coordinates &)> ThreadEmitter::sharedAddresses(Value b
       position += known.value_or(0);
     }
     int64_t linear = shared.linear(place), mask = shared.swizzleMask();
-    if (isConstant && (mask == 0 || (linear & threadBits & (shared.alignment() - 1)) == 0)) {
+    if (isConstant && (mask == 0 || (linear & threadBits & (shared.period() - 1)) == 0)) {
       Value &flipped = (*bases)[shared.swizzled(linear) & mask];
       if (!flipped)
         flipped = advance(base, own ^ (shared.swizzled(linear) & mask));
@@ -102,7 +107,7 @@ static void forEachInstruction(const SharedAccess &access, const Registers &regi
 
 void ThreadEmitter::emit(lower::ReadOp op) {
   Layout layout = layoutOf(op);
-  SharedLayout shared = seenBy(op, SharedLayout(op.getBuffer().getType()));
+  SharedLayout shared = seenBy(op, sharedLayoutOf(op.getBuffer()));
   SharedAccess access =
       planSharedAccess(kernel.target, shared, describeTransfer(op, layout, shared));
   auto address = sharedAddresses(slotPointer(op.getBuffer(), op.getSlot()), shared,
@@ -131,7 +136,7 @@ void ThreadEmitter::emit(lower::ReadOp op) {
 void ThreadEmitter::emit(lower::WriteOp op) {
   Value tile = op.getValue();
   Layout layout = layoutOf(tile);
-  SharedLayout shared(op.getBuffer().getType());
+  SharedLayout shared = sharedLayoutOf(op.getBuffer());
   SharedAccess access =
       planSharedAccess(kernel.target, shared, describeTransfer(op, layout, shared));
   Values sources = values[tile];

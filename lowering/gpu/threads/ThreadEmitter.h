@@ -14,7 +14,7 @@
 #include "dialects/lower/SharedLayout.h"
 #include "lowering/gpu/DeviceCode.h"
 #include "lowering/gpu/Kernel.h"
-#include "lowering/gpu/threads/Words.h"
+#include "lowering/gpu/threads/ScaledWidening.h"
 #include "lowering/scalar/Expr.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -27,7 +27,7 @@ class ThreadEmitter {
 public:
   ThreadEmitter(Kernel &kernel, mlir::ImplicitLocOpBuilder &builder, Machine &machine)
       : kernel(kernel), b(builder), machine(machine),
-        words(builder, machine, kernel.target.byteDots) {}
+        words(builder, machine, kernel.target.byteDots), widening(machine, words) {}
 
   /// Replaces the kernel's function with an LLVM one, and describes how to launch that.
   KernelVersion run();
@@ -61,6 +61,7 @@ private:
   void requireRows(mlir::Value view, int64_t elements);
   void requireWholeRows(mlir::Value view, int64_t elements);
   void requireMultiple(mlir::Value argument, int axis, int64_t factor);
+  void requireStride(mlir::Value view, unsigned axis, int64_t largest);
 
   // Roles.cpp
   bool isProducersWork(mlir::Operation *op) const;
@@ -133,6 +134,7 @@ private:
   void emit(CumSumOp op);
 
   // GlobalMemory.cpp
+  void requireWholePieces(AccessOp access, int64_t width);
   void moveInPieces(AccessOp access, const Layout &layout,
                     llvm::function_ref<void(Window &, int64_t)> move);
   void emit(LoadOp op);
@@ -142,9 +144,15 @@ private:
   void copyByChunk(lower::CopyInOp op);
   void copyByElement(AccessOp copy, mlir::Value slot);
 
+  // LaneCopies.cpp
+  void copyByLanes(lower::CopyInOp op);
+  void waitForLaneCopies(lower::RingOp ring, int64_t pending);
+
   // SharedMemory.cpp
   mlir::Value sharedMemory(int64_t offset);
   mlir::Value slotPointer(mlir::Value buffer, mlir::Value slot);
+  /// The bits of `offset` that the swizzle flips.
+  Expr flippedBits(const SharedLayout &shared, Expr offset);
   Expr sharedOffset(const SharedLayout &shared, llvm::ArrayRef<Expr> coordinates);
   /// Gives the address of this thread's element at each register offset.
   std::function<mlir::Value(const Coordinates &)> sharedAddresses(mlir::Value base,
@@ -193,6 +201,9 @@ private:
   /// Returns false for an op that has nothing to do with tensor memory.
   bool emitTensorOp(mlir::Operation *op);
 
+  // ScaledDots.cpp
+  void emit(DotScaledOp op);
+
   // CodeDots.cpp
   void prepareCodeDots();
   void emit(lower::CodeDotOp op);
@@ -202,6 +213,7 @@ private:
   mlir::ImplicitLocOpBuilder &b;
   Machine &machine;
   Words words;
+  ScaledWidening widening;
   KernelVersion version;
 
   mlir::Value thread;

@@ -30,7 +30,9 @@ ThreadEmitter::Window::Window(ThreadEmitter &emitter, AccessOp access, ArrayRef<
   for (auto [own, extent] : llvm::zip_equal(position, access.getExtents()))
     axes.push_back({own, emitter.scalar(extent).toUnsigned(32), emitter.i64(0)});
 
-  Expr ownStart = emitter.i64(0);
+  bool wantsRegion = unitStride && emitter.kernel.target.regionAccesses &&
+                     llvm::none_of(access.getIndices(), isTile);
+  Expr ownStart = emitter.i64(0), corner = ownStart;
   for (auto [viewAxis, index, axis, size, stride] :
        llvm::enumerate(access.getIndices(), access.getAxes(), view.sizes, view.strides)) {
     if (isTile(index))
@@ -38,6 +40,11 @@ ThreadEmitter::Window::Window(ThreadEmitter &emitter, AccessOp access, ArrayRef<
     Expr first = emitter.scalar(index);
     int halving = countsPairs && std::cmp_equal(viewAxis, unit) ? 1 : 0;
     start = start + first.shiftRightSigned(halving) * stride;
+    bool startsInside = axis < 0 || Bounds(access, viewAxis).startsInside;
+    rowsStartInside &= startsInside || std::cmp_not_equal(viewAxis, unit);
+    if (wantsRegion)
+      corner =
+          corner + (startsInside ? first : first.atLeast(0)).shiftRightSigned(halving) * stride;
     if (axis < 0) {
       scalarsValid = scalarsValid & first.belowUnsigned(size);
       continue;
@@ -59,6 +66,73 @@ ThreadEmitter::Window::Window(ThreadEmitter &emitter, AccessOp access, ArrayRef<
     }
   }
   start = start + ownStart;
+  if (wantsRegion)
+    useRegion(corner);
+}
+
+/// A tensor may be of any size, since each tile gets a region of its own. The host checks that the
+/// tile's rows are near enough to each other.
+void ThreadEmitter::Window::useRegion(Expr corner) {
+  RankedTensorType tile = accessedTile(access);
+  int64_t bits = memoryBits(tile), steps = 0;
+  int unit = unitAxis(access.getView());
+  SmallVector<unsigned> strided;
+  for (auto [viewAxis, axis] : llvm::enumerate(access.getAxes()))
+    if (axis >= 0 && std::cmp_not_equal(viewAxis, unit) && tile.getDimSize(axis) > 1) {
+      steps += tile.getDimSize(axis) - 1;
+      strided.push_back(viewAxis);
+    }
+  int64_t room = RegionAccessor::regionBytes * 8 / bits - tile.getDimSize(access.getAxes()[unit]);
+  for (unsigned viewAxis : strided)
+    emitter.requireStride(access.getView(), viewAxis, room / steps);
+  region = emitter.machine.regions->makeRegion(
+      emitter.advance(view.pointer, corner * llvm::divideCeilSigned(bits, 8)));
+}
+
+ThreadEmitter::Window::Element ThreadEmitter::Window::inRegion(ArrayRef<int64_t> offset,
+                                                               Expr isValid) {
+  int64_t bits = memoryBits(accessedTile(access)), along = 0;
+  int64_t inner = access.getAxes()[unitAxis(access.getView())];
+  Expr own = emitter.i32(0), rows = own;
+  for (auto [number, axis, step] : llvm::enumerate(axes, offset)) {
+    Expr stride = axis.stride.toUnsigned(32) * llvm::divideCeilSigned(bits, 8);
+    bool isInner = std::cmp_equal(number, inner);
+    own = own + (isInner && countsPairs ? axis.own.shiftRightSigned(1) : axis.own) * stride;
+    if (isInner)
+      along = step * bits / 8;
+    else
+      rows = rows + stride * step;
+  }
+  // The hardware's sum of an offset and a constant must not wrap.
+  if (!rowsStartInside)
+    rows = rows + std::exchange(along, 0);
+  return {region, isValid, {}, own + rows, along};
+}
+
+Value ThreadEmitter::Window::offsetOf(const Element &element, Value active) {
+  Expr isActive(emitter.b, emitter.both(element.isValid, active));
+  return emitter.i32(static_cast<int32_t>(RegionAccessor::regionBytes))
+             .unless(isActive, element.offset) +
+         element.along;
+}
+
+Values ThreadEmitter::Window::load(const Element &element, int64_t bytes, bool isReadOnly) {
+  if (element.offset)
+    return emitter.machine.regions->loadAt(region, offsetOf(element, {}), bytes);
+  return emitter.machine.load(element.pointer, bytes, element.isValid, isReadOnly);
+}
+
+void ThreadEmitter::Window::store(const Element &element, ValueRange words, int64_t bytes,
+                                  Value active) {
+  if (element.offset)
+    return emitter.machine.regions->storeAt(region, offsetOf(element, active), words, bytes);
+  emitter.machine.store(element.pointer, words, bytes, emitter.both(element.isValid, active));
+}
+
+void ThreadEmitter::Window::copyLanes(const Element &element, Value shared) {
+  if (element.offset)
+    return emitter.machine.lanes->copyLanesAt(shared, region, offsetOf(element, {}));
+  emitter.machine.lanes->copyLanes(shared, element.pointer, element.isValid);
 }
 
 ThreadEmitter::Window::Element ThreadEmitter::Window::at(ArrayRef<int64_t> offset, int64_t index) {
@@ -74,6 +148,8 @@ ThreadEmitter::Window::Element ThreadEmitter::Window::at(ArrayRef<int64_t> offse
     else if (step != 0)
       row = row + axis.stride * step;
   }
+  if (region)
+    return inRegion(offset, isValid);
   for (auto [source, size, stride] : llvm::zip_equal(access.getIndices(), view.sizes, view.strides))
     if (isTile(source)) {
       Expr gathered(emitter.b, emitter.values[source][index]);

@@ -20,10 +20,16 @@ struct ThreadEmitter::Window {
     mlir::Value isValid;
     /// For single four-bit elements: 1 if the element is the high half of its byte.
     mlir::Value nibble;
+    /// Where `pointer` is a region: the bytes from its start, and a constant to add to those.
+    mlir::Value offset = {};
+    int64_t along = 0;
   };
 
   /// The element that is `offset` from the thread's position. `index` is its register, for gathers.
   Element at(llvm::ArrayRef<int64_t> offset, int64_t index);
+  Values load(const Element &element, int64_t bytes, bool isReadOnly);
+  void store(const Element &element, mlir::ValueRange words, int64_t bytes, mlir::Value active);
+  void copyLanes(const Element &element, mlir::Value shared);
   Expr validCount(int axis) const { return axes[axis].span; }
   /// How many valid elements lie along `axis` from a valid one at `offset`, itself included.
   Expr validFrom(int axis, int64_t offset) const {
@@ -38,6 +44,10 @@ private:
     std::map<int64_t, mlir::Value> checks = {};
   };
 
+  void useRegion(Expr corner);
+  Element inRegion(llvm::ArrayRef<int64_t> offset, Expr isValid);
+  mlir::Value offsetOf(const Element &element, mlir::Value active);
+
   ThreadEmitter &emitter;
   AccessOp access;
   View view;
@@ -46,6 +56,9 @@ private:
   Expr start;
   Expr scalarsValid;
   bool countsPairs;
+  /// Starts at the tile's first valid element. Null if the access uses plain pointers.
+  mlir::Value region;
+  bool rowsStartInside = true;
 };
 
 } // namespace tile

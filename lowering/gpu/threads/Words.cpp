@@ -83,6 +83,15 @@ Values Words::unpack(ValueRange words, Type element, int64_t count) {
   return elements;
 }
 
+std::pair<Value, int> Words::packPair(Value low, Value high) {
+  Origin first = origins.lookup(low), second = origins.lookup(high);
+  unsigned bits = low.getType().getIntOrFloatBitWidth();
+  if (first.word && first.word == second.word && first.shift % (2 * bits) == 0 &&
+      second.shift == first.shift + bits)
+    return {first.word, first.shift / (2 * bits)};
+  return {packWord({low, high}), 0};
+}
+
 Value Words::inHighHalf(Value element) {
   Origin origin = origins.lookup(element);
   if (!origin.word)

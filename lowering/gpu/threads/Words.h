@@ -18,6 +18,9 @@ public:
   Values pack(mlir::ValueRange elements);
   Values unpack(mlir::ValueRange words, mlir::Type element, int64_t count);
 
+  /// A word that holds these two elements side by side, and which of its pairs they are.
+  std::pair<mlir::Value, int> packPair(mlir::Value low, mlir::Value high);
+
   /// A 16-bit element in the high half of a word whose low half is zero.
   mlir::Value inHighHalf(mlir::Value element);
 
