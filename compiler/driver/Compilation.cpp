@@ -2,6 +2,7 @@
 
 #include "compiler/driver/Compilation.h"
 
+#include "compiler/driver/Diagnostics.h"
 #include "compiler/driver/KernelCode.h"
 #include "compiler/driver/Ptxas.h"
 #include "dialects/tile/Attributes.h"
@@ -31,16 +32,10 @@ static DialectRegistry allDialects() {
 
 Compilation::Compilation(Options options, llvm::raw_ostream &diagnostics)
     : givenOptions(std::move(options)), context(allDialects(), MLIRContext::Threading::DISABLED),
-      locatedHandler(sources, &context, diagnostics),
-      unlocatedHandler(&context,
-                       [&diagnostics](Diagnostic &diagnostic) {
-                         if (!isa<UnknownLoc>(diagnostic.getLocation()))
-                           return failure();
-                         bool isError = diagnostic.getSeverity() == DiagnosticSeverity::Error;
-                         diagnostics << "tilec: " << (isError ? "error: " : "warning: ")
-                                     << diagnostic << '\n';
-                         return success();
-                       }),
+      printer(&context,
+              [this, &diagnostics](Diagnostic &diagnostic) {
+                printDiagnostic(diagnostics, sources, diagnostic);
+              }),
       machine(createHostMachine()) {
   context.printOpOnDiagnostic(false);
   // Beside a simulated kernel the host code's speed cannot matter, and optimising it takes longer.
@@ -65,7 +60,7 @@ GpuOptions Compilation::gpuOptions(StringRef target) const {
 }
 
 OwningOpRef<ModuleOp> Compilation::load() {
-  auto file = llvm::MemoryBuffer::getFileOrSTDIN(givenOptions.input);
+  FileOrError file = readSourceFile(givenOptions.input);
   if (!file) {
     emitError(nowhere(), "cannot read '")
         << givenOptions.input << "': " << file.getError().message();
@@ -151,6 +146,7 @@ LogicalResult Compilation::addCpuImage(ModuleOp kernels, HostCode &host,
     KernelVersion &version = image.kernels[name].emplace_back();
     version.symbol = ("tile.cpu." + name).str();
     version.sharedBytes = arenaBytes;
+    version.threads = code->printing.contains(name) ? 1 : 0;
     code->module->getFunction(name)->setName(version.symbol);
   }
   if (llvm::Linker::linkModules(*host.module, std::move(code->module)))

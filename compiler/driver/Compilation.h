@@ -74,8 +74,7 @@ private:
   Options givenOptions;
   llvm::SourceMgr sources;
   mlir::MLIRContext context;
-  mlir::SourceMgrDiagnosticHandler locatedHandler;
-  mlir::ScopedDiagnosticHandler unlocatedHandler;
+  mlir::ScopedDiagnosticHandler printer;
   std::unique_ptr<llvm::TargetMachine> machine;
 };
 

@@ -25,6 +25,7 @@ GpuOptions gpuOptionsFor(const Options &options, StringRef target) {
   gpu.target = target;
   gpu.explain = options.explain;
   gpu.lineInfo = options.lineInfo || options.simulate;
+  gpu.simulate = options.simulate;
   return gpu;
 }
 

@@ -28,9 +28,11 @@ std::string helpText() {
     stages += formatv("  {0,-8} {1}\n", target, join(stageNames(target), " "));
   return formatv(R"(usage: tilec FILE --target T[,T...] -o NAME.o|NAME.so [options]
        tilec FILE [--target T] --emit=STAGE [-o FILE] [options]
+       tilec check FILE... [--target T[,T...]] [options]
        tilec run FILE [--entry F] [--target T] [--simulate] [NAME=VALUE...] -o DIR [options]
 
 Compiles a .tile file, or the tile dialect's MLIR text, to an object and the C header NAME.h.
+`tilec check` reports errors and writes nothing; with --target, also what does not fit a chip.
 `tilec run` calls one function on .npy or .safetensors files and writes its outputs to DIR.
 
 options:
@@ -123,6 +125,8 @@ static Error addPositional(Options &options, StringRef argument) {
   auto [name, value] = argument.split('=');
   if (options.input.empty())
     options.input = argument;
+  else if (options.command == Options::Command::Check)
+    options.moreInputs.push_back(argument.str());
   else if (options.command != Options::Command::Run)
     return createStringError("expected one input file, got '" + options.input + "' and '" +
                              argument + "'");
@@ -166,6 +170,10 @@ static Error checkEmit(const Options &options) {
 static Error checkCompile(const Options &options) {
   if (options.simulate || !options.entry.empty())
     return createStringError("--simulate and --entry are for tilec run");
+  if (options.command == Options::Command::Check)
+    return options.emit.empty() && options.output.empty()
+               ? Error::success()
+               : createStringError("tilec check writes nothing, so it takes neither -o nor --emit");
   if (!options.emit.empty())
     return checkEmit(options);
   if (options.targets.empty())
@@ -180,6 +188,9 @@ Expected<Options> parseOptions(ArrayRef<const char *> arguments) {
   Options options;
   if (!arguments.empty() && StringRef(arguments.front()) == "run") {
     options.command = Options::Command::Run;
+    arguments.consume_front();
+  } else if (!arguments.empty() && StringRef(arguments.front()) == "check") {
+    options.command = Options::Command::Check;
     arguments.consume_front();
   }
   while (!arguments.empty()) {

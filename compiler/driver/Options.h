@@ -15,10 +15,11 @@ namespace tile {
 inline constexpr llvm::StringLiteral cpuTarget = "cpu";
 
 struct Options {
-  enum class Command : uint8_t { Compile, Run, Help, Version };
+  enum class Command : uint8_t { Compile, Check, Run, Help, Version };
 
   Command command = Command::Compile;
   std::string input;
+  std::vector<std::string> moreInputs; ///< For `tilec check`.
   std::string output;
   std::vector<std::string> targets; ///< Known and distinct.
   FrontendOptions frontend;

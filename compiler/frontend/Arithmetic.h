@@ -41,6 +41,10 @@ Numeric integerBinary(Emitter &e, Operator op, const Numeric &a, const Numeric &
 /// `cdiv` of an `i64` by a positive constant.
 mlir::Value ceilDivide(Emitter &e, mlir::Value dividend, int64_t divisor);
 
+/// How many trips `range(begin, end, step)` makes; 0 or less if none. It is exact for all `i64`s,
+/// except that it stops at the largest.
+mlir::Value countTrips(Emitter &e, mlir::Value begin, mlir::Value end, mlir::Value step);
+
 /// The axis that counts the blocks of `size` elements along `axis`; `size` divides its size.
 Axis blocksOf(Emitter &e, const Axis &axis, int64_t size);
 

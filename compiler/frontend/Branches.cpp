@@ -18,6 +18,13 @@ bool areIdentical(const Object &a, const Object &b) {
     return false;
   if (const auto *constant = a.as<Constant>())
     return *constant == *b.as<Constant>();
+  if (const auto *helper = a.as<Helper>())
+    return helper->function == b.as<Helper>()->function;
+  if (const auto *builtin = a.as<const Builtin *>())
+    return *builtin == *b.as<const Builtin *>();
+  if (const auto *number = a.as<Numeric>())
+    return !number->isTile() && number->value == b.as<Numeric>()->value &&
+           number->type == b.as<Numeric>()->type;
   if (const auto *tensor = a.as<Tensor>())
     return tensor->view == b.as<Tensor>()->view;
   if (const auto *index = a.as<TileIndex>())
@@ -62,6 +69,15 @@ public:
     return merged;
   }
 
+  /// As `merge`, for what matters only after the branch `holds`.
+  std::optional<Object> passOut(bool holds, const Object &object) {
+    enter(!holds);
+    std::optional<Object> other = standInFor(object);
+    if (!other)
+      return std::nullopt;
+    return holds ? merge(object, *other) : merge(*other, object);
+  }
+
   /// Closes the branches. `merged` holds everything that `merge` gave, in order.
   void finish(Object &merged) {
     for (bool holds : {true, false}) {
@@ -81,17 +97,47 @@ public:
     });
   }
 
-  /// Closes branches that each give one value.
-  FailureOr<Object> finish(const Object &a, const Object &b) {
-    std::optional<Object> merged = merge(a, b);
-    if (!merged)
-      return e.error() << "this run-time condition cannot choose between " << describe(a) << " and "
-                       << describe(b);
-    finish(*merged);
-    return *merged;
+  InFlightDiagnostic cannotChoose(const Object &a, const Object &b) {
+    return e.error() << "this run-time condition cannot choose between " << describe(a) << " and "
+                     << describe(b);
   }
 
 private:
+  bool hoistAll(ArrayRef<Value> values) {
+    return llvm::all_of(values,
+                        [&](Value value) { return !value || succeeded(e.hoist(value, op)); });
+  }
+
+  bool hoistAxes(ArrayRef<Axis> axes) {
+    return llvm::all_of(axes,
+                        [&](const Axis &axis) { return hoistAll({axis.extent, axis.length}); });
+  }
+
+  /// Something that merges with `object`: itself if it can be moved before the `if`, or else zeros.
+  std::optional<Object> standInFor(const Object &object) {
+    if (const auto *tuple = object.as<Tuple>()) {
+      Tuple others;
+      for (const Object &item : tuple->items) {
+        std::optional<Object> other = standInFor(item);
+        if (!other)
+          return std::nullopt;
+        others.items.push_back(*other);
+      }
+      return others;
+    }
+    if (const auto *number = object.as<Numeric>()) {
+      if (!hoistAxes(number->axes))
+        return std::nullopt;
+      return hoistAll(number->value) ? *number : e.constantLike(0, *number);
+    }
+    const auto *index = object.as<TileIndex>();
+    const auto *tensor = object.as<Tensor>();
+    if ((index && !(hoistAll({index->begin, index->id}) && hoistAxes(index->axis))) ||
+        (tensor && !hoistAll(tensor->view)))
+      return std::nullopt;
+    return object;
+  }
+
   /// The number within its branch. A literal takes the type of a scalar that it meets.
   Numeric inBranch(bool holds, const Object &number, const Object &other) {
     const auto *known = number.as<Constant>();
@@ -106,12 +152,8 @@ private:
   std::optional<Object> mergeNumbers(const Object &a, const Object &b) {
     Numeric first = inBranch(true, a, b);
     Numeric second = inBranch(false, b, a);
-    if (!haveSameType(e, first, second))
+    if (!haveSameType(e, first, second) || !hoistAxes(first.axes))
       return std::nullopt;
-    for (const Axis &axis : first.axes)
-      if (axis.isRagged() &&
-          (failed(Emitter::hoist(axis.extent, op)) || failed(Emitter::hoist(axis.length, op))))
-        return std::nullopt;
     yielded[0].push_back(first.value);
     yielded[1].push_back(second.value);
     return first.with({});
@@ -121,6 +163,30 @@ private:
   scf::IfOp op;
   std::array<SmallVector<Value>, 2> yielded;
 };
+
+/// The variables after an `if` whose branches both may reach its end.
+FailureOr<Scope::Bindings> mergeVariables(Emitter &e, Fork &fork, const Scope &scope,
+                                          Scope::Bindings first, Scope::Bindings second) {
+  auto before = [&](StringRef name) {
+    const Object *old = scope.find(name);
+    return old ? *old : Unavailable{"only one branch of an earlier 'if' assigns it"};
+  };
+  for (StringRef name : second.keys())
+    first.try_emplace(name, before(name));
+  for (auto &[name, a] : first) {
+    const Object &b = second.try_emplace(name, before(name)).first->second;
+    if (a.is<Unavailable>())
+      continue;
+    if (std::optional<Object> merged = b.is<Unavailable>() ? b : fork.merge(a, b))
+      a = *merged;
+    else if (before(name).is<Unavailable>())
+      a = Unavailable{"the branches of an earlier 'if' give it different types or axes"};
+    else
+      return e.error() << "'" << name << "' must keep its type and axes, but is " << describe(a)
+                       << " after one branch and " << describe(b) << " after the other";
+  }
+  return first;
+}
 
 } // namespace
 
@@ -163,55 +229,48 @@ FailureOr<Object> Evaluator::evaluateConditional(const Expr &expr) {
     fork.enter(false);
     second = e.broadcast(otherwise, axes);
   }
-  return fork.finish(first, second);
+  std::optional<Object> merged = fork.merge(first, second);
+  if (!merged)
+    return fork.cannotChoose(first, second);
+  fork.finish(*merged);
+  return *merged;
 }
 
-FailureOr<Object> Evaluator::choose(Value condition, Branch branch) {
+FailureOr<Evaluator::Ending> Evaluator::runBranches(Value condition, Branch branch) {
   Fork fork(e, condition);
   size_t start = scope.mark();
   fork.enter(true);
-  Object first = TRY(branch(true));
-  scope.undo(start);
+  Ending a = TRY(branch(true));
+  Scope::Bindings first = scope.undo(start);
   fork.enter(false);
-  return fork.finish(first, TRY(branch(false)));
-}
+  Ending b = TRY(branch(false));
+  Scope::Bindings second = scope.undo(start);
 
-LogicalResult Evaluator::runIf(const Stmt &stmt, Value condition) {
-  Fork fork(e, condition);
-  auto runBranch = [&](bool holds) -> FailureOr<Scope::Bindings> {
-    size_t start = scope.mark();
-    fork.enter(holds);
-    TRY(runBlock({holds ? stmt.body : stmt.orElse}, [] { return Object(None()); }));
-    return scope.undo(start);
-  };
-  Scope::Bindings first = TRY(runBranch(true));
-  Scope::Bindings second = TRY(runBranch(false));
-  auto before = [&](StringRef name) {
-    const Object *old = scope.find(name);
-    return old ? *old : Unavailable{"only one branch of an earlier 'if' assigns it"};
-  };
-  for (StringRef name : second.keys())
-    first.try_emplace(name, before(name));
+  std::optional<Object> exits = fork.merge(a.exits, b.exits);
+  std::optional<Object> result = a.is(false)   ? fork.passOut(false, b.result)
+                                 : b.is(false) ? fork.passOut(true, a.result)
+                                               : fork.merge(a.result, b.result);
+  if (!exits || !result)
+    return fork.cannotChoose(a.result, b.result);
 
-  Object results = Tuple();
-  std::vector<Object> &items = std::get<Tuple>(results).items;
-  for (const auto &[name, a] : first) {
-    const Object &b = second.try_emplace(name, before(name)).first->second;
-    if (a.is<Unavailable>() || b.is<Unavailable>())
-      items.push_back(a.is<Unavailable>() ? a : b);
-    else if (std::optional<Object> merged = fork.merge(a, b))
-      items.push_back(*merged);
-    else if (before(name).is<Unavailable>())
-      items.emplace_back(
-          Unavailable{"the branches of an earlier 'if' give it different types or axes"});
-    else
-      return e.error() << "'" << name << "' must keep its type and axes, but is " << describe(a)
-                       << " after one branch and " << describe(b) << " after the other";
+  Scope::Bindings variables;
+  if (!a.is(true) && !b.is(true)) {
+    variables = TRY(mergeVariables(e, fork, scope, std::move(first), std::move(second)));
+  } else if (a.is(true) != b.is(true)) {
+    variables = std::move(b.is(true) ? first : second);
+    for (Object &value : llvm::make_second_range(variables))
+      value = fork.passOut(b.is(true), value)
+                  .value_or(Unavailable{"only a branch of an earlier 'if' can hold it"});
   }
-  fork.finish(results);
-  for (auto [name, value] : llvm::zip_equal(first.keys(), items))
+
+  Object merged = Tuple{{*exits, *result}};
+  std::vector<Object> &items = std::get<Tuple>(merged).items;
+  llvm::append_range(items, llvm::make_second_range(variables));
+  fork.finish(merged);
+  session.countCopy(merged);
+  for (auto [name, value] : llvm::zip_equal(variables.keys(), llvm::drop_begin(items, 2)))
     scope.set(name, value);
-  return success();
+  return Ending{items[0], items[1]};
 }
 
 } // namespace tile::frontend

@@ -2,6 +2,7 @@
 
 #include "compiler/frontend/Builtins.h"
 
+#include "compiler/frontend/Advice.h"
 #include "dialects/tile/Program.h"
 
 #include <array>
@@ -72,12 +73,22 @@ constexpr auto hostBuiltins = std::to_array<Builtin>({
 
 } // namespace
 
+ArrayRef<const Builtin *> allBuiltins() {
+  static const auto all = [] {
+    std::vector<const Builtin *> found;
+    for (ArrayRef<Builtin> family :
+         {mathBuiltins(), shapeBuiltins(), reductionBuiltins(), dotBuiltins(), debugBuiltins(),
+          ArrayRef<Builtin>(hostBuiltins)})
+      llvm::append_range(found, llvm::make_pointer_range(family));
+    return found;
+  }();
+  return all;
+}
+
 const Builtin *findBuiltin(StringRef name) {
-  for (ArrayRef<Builtin> family : {mathBuiltins(), shapeBuiltins(), reductionBuiltins(),
-                                   dotBuiltins(), debugBuiltins(), ArrayRef<Builtin>(hostBuiltins)})
-    for (const Builtin &builtin : family)
-      if (builtin.name == name)
-        return &builtin;
+  for (const Builtin *builtin : allBuiltins())
+    if (builtin->name == name)
+      return builtin;
   return nullptr;
 }
 
@@ -91,7 +102,8 @@ matchArguments(Emitter &e, StringRef callee, ArrayRef<StringRef> parameters, Arg
   for (auto &[name, value] : arguments.keywords) {
     size_t position = llvm::find(parameters, name) - parameters.begin();
     if (position == parameters.size())
-      return e.error() << callee << "() has no parameter '" << name << "'";
+      return e.error() << callee << "() has no parameter '" << name << "'"
+                       << advise(name, parameters);
     if (matched[position])
       return e.error() << callee << "() is given '" << name << "' twice";
     matched[position] = std::move(value);

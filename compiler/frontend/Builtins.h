@@ -21,6 +21,7 @@ struct Builtin {
   FailureOr<Object> (*call)(Emitter &, llvm::ArrayRef<Object>);
 };
 
+llvm::ArrayRef<const Builtin *> allBuiltins();
 const Builtin *findBuiltin(llvm::StringRef name);
 
 FailureOr<Object> callBuiltin(Emitter &e, const Builtin &builtin, Arguments arguments);
@@ -30,7 +31,7 @@ FailureOr<std::vector<std::optional<Object>>>
 matchArguments(Emitter &e, llvm::StringRef callee, llvm::ArrayRef<llvm::StringRef> parameters,
                Arguments arguments);
 
-// The families that `findBuiltin` searches.
+// The families of `allBuiltins`.
 llvm::ArrayRef<Builtin> mathBuiltins();
 llvm::ArrayRef<Builtin> shapeBuiltins();
 llvm::ArrayRef<Builtin> reductionBuiltins();

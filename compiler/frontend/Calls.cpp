@@ -50,6 +50,7 @@ FailureOr<Object> Evaluator::evaluateCall(const Expr &call) {
       return callAtomic(call, combiner);
 
   const Expr &head = call.operands[0];
+  TRY(refuseForeignLibrary(head));
   const Builtin *builtin = findBuiltin(head.text);
   if (builtin && head.kind == Expr::Kind::Attribute) {
     Object self = TRY(evaluate(head.operands[0]));
@@ -99,6 +100,7 @@ FailureOr<Object> Evaluator::callHelper(const Helper &helper, Arguments argument
                        TRY(Evaluator(session, *helper.module).evaluate(*parameter.defaultValue)));
     else
       return e.error() << function.name << "() needs the argument '" << parameter.name << "'";
+    session.note(parameter.location, parameter.name, *callee.scope.find(parameter.name));
   }
   e.calls.push_back(e.getLoc());
   FailureOr<Object> result = callee.run(function);

@@ -5,7 +5,7 @@
 #include "dialects/tile/Program.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "llvm/ADT/SmallPtrSet.h"
+#include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
 
@@ -13,7 +13,9 @@ namespace tile::frontend {
 
 Emitter::Emitter(MLIRContext *context)
     : ImplicitLocOpBuilder(UnknownLoc::get(context), context), boolean{getI1Type()},
-      i32{getI32Type()}, i64{getI64Type()}, f32{getF32Type()}, f64{getF64Type()} {}
+      i32{getI32Type()}, i64{getI64Type()}, f32{getF32Type()}, f64{getF64Type()} {
+  setListener(this);
+}
 
 InFlightDiagnostic Emitter::error() { return error(getLoc()); }
 
@@ -31,25 +33,28 @@ LogicalResult Emitter::requireGrid(StringRef what) {
 }
 
 LogicalResult Emitter::hoist(Value value, Operation *op) {
-  SmallPtrSet<Operation *, 16> needed;
-  SmallVector<Value> pending = {value};
-  while (!pending.empty()) {
-    Value next = pending.pop_back_val();
-    if (!op->isAncestor(next.getParentBlock()->getParentOp()))
-      continue;
+  // Each op follows its operands. The flag says that those have been visited.
+  SetVector<Operation *> needed;
+  SmallVector<std::pair<Value, bool>> pending = {{value, false}};
+  for (; !pending.empty(); ++operations) {
+    auto [next, isReady] = pending.pop_back_val();
     Operation *definition = next.getDefiningOp();
+    if (isReady)
+      needed.insert(definition);
+    if (needed.contains(definition) || !op->isAncestor(next.getParentBlock()->getParentOp()))
+      continue;
     if (!definition || definition->getNumRegions() != 0 || !isMemoryEffectFree(definition) ||
-        isa<ShapedType>(next.getType()))
+        isa<ShapedType>(next.getType()) || (op == grid && ofTrips.contains(next))) {
+      if (op == grid)
+        ofTrips.insert(value);
       return failure();
-    if (needed.insert(definition).second)
-      llvm::append_range(pending, definition->getOperands());
+    }
+    pending.emplace_back(next, true);
+    for (Value operand : llvm::reverse(definition->getOperands()))
+      pending.emplace_back(operand, false);
   }
-  if (!needed.empty()) {
-    op->walk([&](Operation *inner) {
-      if (needed.contains(inner))
-        inner->moveBefore(op);
-    });
-  }
+  for (Operation *definition : needed)
+    definition->moveBefore(op);
   return success();
 }
 
@@ -81,7 +86,7 @@ FailureOr<ElementType> Emitter::typeOf(const Object &number) {
   if (number.is<TileIndex>())
     diagnostic << "; its positions are '.index'";
   if (number.is<Tensor>())
-    diagnostic << "; a subscript loads from it";
+    diagnostic << "; a subscript loads from it, and there are no pointers";
   return diagnostic;
 }
 
@@ -105,8 +110,8 @@ Numeric Emitter::convert(const Numeric &number, ElementType type) {
 }
 
 FailureOr<Value> Emitter::toIndex(const Object &object, StringRef what) {
-  if (std::optional<int64_t> known = object.asInteger())
-    return index(*known);
+  if (object.asInteger())
+    return index(TRY(toInteger(object, what)));
   const auto *number = object.as<Numeric>();
   if (!number || number->isTile() || !number->type.isInteger())
     return error() << what << " must be an integer scalar, not " << describe(object);
@@ -114,9 +119,12 @@ FailureOr<Value> Emitter::toIndex(const Object &object, StringRef what) {
 }
 
 FailureOr<int64_t> Emitter::toInteger(const Object &object, StringRef what) {
-  if (std::optional<int64_t> known = object.asInteger())
-    return *known;
-  return error() << what << " must be an integer constant, not " << describe(object);
+  std::optional<int64_t> known = object.asInteger();
+  if (!known)
+    return error() << what << " must be an integer constant, not " << describe(object);
+  if (object.as<Constant>()->integer > INT64_MAX)
+    return error() << what << " must be below 2**63";
+  return *known;
 }
 
 FailureOr<Numeric> Emitter::toTile(const Object &object, StringRef what) {

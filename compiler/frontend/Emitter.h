@@ -13,7 +13,7 @@
 namespace tile::frontend {
 
 /// A builder whose location is the expression being compiled. Errors are reported there.
-class Emitter : public mlir::ImplicitLocOpBuilder {
+class Emitter : public mlir::ImplicitLocOpBuilder, private mlir::OpBuilder::Listener {
 public:
   explicit Emitter(mlir::MLIRContext *context);
 
@@ -31,7 +31,7 @@ public:
   /// Fails on the host, where `what` cannot be.
   LogicalResult requireGrid(llvm::StringRef what);
   /// Moves the pure ops that compute `value` in front of `op`, if it needs nothing else in there.
-  static LogicalResult hoist(mlir::Value value, mlir::Operation *op);
+  LogicalResult hoist(mlir::Value value, mlir::Operation *op);
 
   // Numbers.
   mlir::Value index(int64_t value);
@@ -89,6 +89,14 @@ public:
   unsigned effects = 0;
   /// The calls being inlined, outermost first.
   llvm::SmallVector<mlir::Location> calls;
+  /// How many ops have been emitted, or examined by `hoist`.
+  size_t operations = 0;
+
+private:
+  void notifyOperationInserted(mlir::Operation *, InsertPoint) override { ++operations; }
+
+  /// Values that cannot leave the grid which they are in.
+  llvm::DenseSet<mlir::Value> ofTrips;
 };
 
 } // namespace tile::frontend

@@ -10,6 +10,7 @@
 #define COMPILER_FRONTEND_EVALUATOR_H
 
 #include "compiler/frontend/Builtins.h"
+#include "compiler/frontend/Meanings.h"
 #include "compiler/frontend/Scope.h"
 
 #include "llvm/ADT/StringMap.h"
@@ -34,14 +35,24 @@ struct Override {
 struct Session {
   explicit Session(mlir::MLIRContext *context) : emitter(context) {}
 
+  /// Records what an expression or a parameter stands for, and counts the work of copying that.
+  void note(mlir::Location place, llvm::StringRef source, const Object &object);
+  void countCopy(const Object &object);
+  bool isOutOfSteps() const;
+  LogicalResult checkSteps();
+
   Emitter emitter;
   llvm::MapVector<llvm::StringRef, Override> overrides;
   /// The functions being compiled, outermost first.
   llvm::SmallVector<const Function *> active;
+  llvm::DenseSet<const Function *> everActive;
   /// The argument from which each named size is read.
   llvm::DenseMap<mlir::Value, llvm::StringRef> sizeSources;
-  unsigned steps = 0;
+  /// Null unless an editor wants them.
+  Meanings *meanings = nullptr;
+  size_t steps = 0;
   unsigned depth = 0;
+  unsigned warnings = 0;
 };
 
 /// Compiles one call of a function, or the top of a file.
@@ -61,9 +72,14 @@ public:
   /// What a name means, or nothing if it is not defined.
   std::optional<Object> lookUp(llvm::StringRef name) const;
 
+  /// The one check that a helper can have without arguments.
+  void warnOfUndefinedNames(const Function &helper);
+
   Scope scope;
 
 private:
+  static constexpr unsigned mostWarnings = 20;
+
   /// The statements left to run: those of this block, then those after it.
   struct Remainder {
     llvm::ArrayRef<Stmt> statements;
@@ -71,8 +87,19 @@ private:
   };
   /// Gives the result of a block that reaches its end or a `continue`.
   using BlockEnd = llvm::function_ref<FailureOr<Object>()>;
+  /// Whether some statements have left their trip or their call, and with what.
+  struct Ending {
+    static Ending exitWith(Object result) { return {Constant::ofBool(true), std::move(result)}; }
+    bool is(bool known) const {
+      return exits.is<Constant>() && exits.as<Constant>()->isTrue() == known;
+    }
+
+    /// A `bool` constant or scalar.
+    Object exits = Constant::ofBool(false);
+    Object result;
+  };
   /// Compiles one side of a run-time condition.
-  using Branch = llvm::function_ref<FailureOr<Object>(bool holds)>;
+  using Branch = llvm::function_ref<FailureOr<Ending>(bool holds)>;
   struct Span;
   class Carried;
 
@@ -90,8 +117,14 @@ private:
     mlir::Location outer;
   };
 
-  // Expressions.cpp
+  // Names.cpp
   FailureOr<Object> evaluateName(const Expr &expr);
+  std::string describeUndefined(llvm::StringRef name) const;
+  /// Fails with advice for the likes of `tl.load`.
+  LogicalResult refuseForeignLibrary(const Expr &expr);
+
+  // Expressions.cpp
+  FailureOr<Object> evaluateByKind(const Expr &expr);
   FailureOr<std::vector<Object>> evaluateAll(llvm::ArrayRef<Expr> exprs);
   FailureOr<Object> evaluateTuple(const Expr &expr);
   FailureOr<Object> evaluateBinary(const Expr &expr);
@@ -112,7 +145,9 @@ private:
   bool callsSyntax(const Expr &expr, llvm::StringRef name) const;
 
   // Statements.cpp
-  FailureOr<Object> runBlock(Remainder remainder, BlockEnd end);
+  FailureOr<Object> runBlock(llvm::ArrayRef<Stmt> body, BlockEnd end);
+  /// With `isLast`, to reach the end of the remainder is to exit.
+  FailureOr<Ending> runStatements(Remainder remainder, BlockEnd end, bool isLast);
   LogicalResult runStatement(const Stmt &stmt);
   LogicalResult assign(const Expr &target, const Object &value);
   LogicalResult update(const Stmt &stmt);
@@ -121,9 +156,8 @@ private:
   /// A `bool` constant or scalar.
   FailureOr<Object> evaluateCondition(const Expr &expr);
   FailureOr<Object> evaluateConditional(const Expr &expr);
-  /// The value of whichever branch a run-time condition takes.
-  FailureOr<Object> choose(mlir::Value condition, Branch branch);
-  LogicalResult runIf(const Stmt &stmt, mlir::Value condition);
+  /// Compiles both branches, and merges their endings and the variables that they assign.
+  FailureOr<Ending> runBranches(mlir::Value condition, Branch branch);
 
   // Loops.cpp
   LogicalResult runFor(const Stmt &stmt);

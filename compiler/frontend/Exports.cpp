@@ -8,6 +8,7 @@
 
 #include "compiler/frontend/Arithmetic.h"
 #include "compiler/frontend/Evaluator.h"
+#include "compiler/frontend/Lexer.h"
 #include "compiler/frontend/Limits.h"
 #include "dialects/tile/Attributes.h"
 #include "dialects/tile/Program.h"
@@ -65,18 +66,6 @@ FailureOr<Declaration> declare(Emitter &e, const Parameter &parameter) {
   return result;
 }
 
-/// A docstring without the indentation of its source.
-std::string cleanDocstring(StringRef doc) {
-  SmallVector<StringRef> lines;
-  doc.split(lines, '\n');
-  size_t indent = StringRef::npos;
-  for (StringRef line : llvm::drop_begin(lines))
-    indent = std::min(indent, line.find_first_not_of(" \t"));
-  for (StringRef &line : llvm::drop_begin(lines))
-    line = line.substr(indent).rtrim();
-  return StringRef(llvm::join(lines, "\n")).trim().str();
-}
-
 /// Lets the ops after each `tile.assume_multiple` use its result.
 void applyAssumptions(func::FuncOp function) {
   DenseMap<Value, Value> refined;
@@ -117,6 +106,8 @@ public:
       if (declaration.isTensor)
         TRY(bindTensor(declaration, argument));
     TRY(requireVariant());
+    for (const Parameter &parameter : function.parameters)
+      session.note(parameter.location, parameter.name, *evaluator.scope.find(parameter.name));
     for (auto [declaration, argument] : llvm::zip_equal(declarations, arguments))
       if (declaration.isTensor)
         TRY(requireShape(declaration, argument));
@@ -435,7 +426,7 @@ LogicalResult emitExportedFunction(Session &session, Module &module, const Funct
     declarations.push_back(TRY(declare(e, parameter)));
   for (size_t number : llvm::seq(std::max<size_t>(function.variants.size(), 1))) {
     e.setLoc(function.location);
-    e.sizes = Sizes();
+    session.steps += std::exchange(e.sizes, Sizes()).steps + function.doc.size() / 1024;
     std::string symbol = number == 0 ? function.name : function.name + "." + std::to_string(number);
     TRY(VariantEmitter(session, module, function, declarations)
             .emit(symbol, function.variants.empty() ? ArrayRef<Expr>()

@@ -1,11 +1,10 @@
 //===- Expressions.cpp - Names, operators, attributes and subscripts ------===//
 
+#include "compiler/frontend/Advice.h"
 #include "compiler/frontend/Arithmetic.h"
 #include "compiler/frontend/Evaluator.h"
 #include "compiler/frontend/Indexing.h"
 #include "compiler/frontend/Limits.h"
-
-#include <cmath>
 
 using namespace mlir;
 
@@ -18,6 +17,22 @@ size_t countItems(const Object &object) {
     for (const Object &item : tuple->items)
       count += countItems(item);
   return count;
+}
+
+/// Roughly, the bytes that a copy of `object` takes.
+size_t bytesOf(const Object &object) {
+  size_t bytes = sizeof(Object);
+  if (const auto *text = object.as<Text>())
+    bytes += text->value.size();
+  else if (const auto *tensor = object.as<Tensor>())
+    bytes += tensor->sizes.size() * sizeof(Object);
+  else if (const auto *number = object.as<Numeric>())
+    for (const Axis &axis : number->axes)
+      bytes += sizeof(Axis) + axis.label.size();
+  else if (const auto *tuple = object.as<Tuple>())
+    for (const Object &item : tuple->items)
+      bytes += bytesOf(item);
+  return bytes;
 }
 
 Object sizeOf(Emitter &e, const Axis &axis) {
@@ -56,6 +71,29 @@ FailureOr<Object> subscriptTuple(Emitter &e, const Tuple &tuple, ArrayRef<Object
 
 } // namespace
 
+void Session::note(Location place, StringRef source, const Object &object) {
+  countCopy(object);
+  if (meanings)
+    meanings->note(emitter, place, source, object);
+}
+
+void Session::countCopy(const Object &object) {
+  constexpr size_t bytesPerStep = 1024;
+  steps += bytesOf(object) / bytesPerStep;
+}
+
+bool Session::isOutOfSteps() const {
+  constexpr size_t opsPerStep = 4;
+  return steps + emitter.operations / opsPerStep + emitter.sizes.steps > limits::steps;
+}
+
+LogicalResult Session::checkSteps() {
+  if (isOutOfSteps())
+    return emitter.error() << "with helpers inlined, the program exceeds the limit of "
+                           << limits::steps << " expressions";
+  return success();
+}
+
 Evaluator::Visit::Visit(Session &session, Location location)
     : session(session), outer(session.emitter.getLoc()) {
   session.emitter.setLoc(location);
@@ -73,15 +111,18 @@ LogicalResult Evaluator::Visit::checkLimits() const {
     return session.emitter.error()
            << "with helpers inlined, this is nested more deeply than the limit of "
            << limits::inlinedNesting;
-  if (session.steps > limits::steps)
-    return session.emitter.error() << "with helpers inlined, the program exceeds the limit of "
-                                   << limits::steps << " expressions";
-  return success();
+  return session.checkSteps();
 }
 
 FailureOr<Object> Evaluator::evaluate(const Expr &expr) {
   Visit visit(session, expr.location);
   TRY(visit.checkLimits());
+  Object value = TRY(evaluateByKind(expr));
+  session.note(expr.location, expr.source, value);
+  return value;
+}
+
+FailureOr<Object> Evaluator::evaluateByKind(const Expr &expr) {
   switch (expr.kind) {
   case Expr::Kind::Omitted:
     return Object(None());
@@ -117,33 +158,6 @@ FailureOr<Object> Evaluator::evaluate(const Expr &expr) {
   llvm_unreachable("every kind is handled");
 }
 
-std::optional<Object> Evaluator::lookUp(StringRef name) const {
-  if (const Object *variable = scope.find(name))
-    return *variable;
-  if (auto global = module.names.find(name); global != module.names.end())
-    return global->second;
-  if (std::optional<ElementType> type = ElementType::named(name, e.getContext()))
-    return *type;
-  if (const Builtin *builtin = findBuiltin(name))
-    return builtin;
-  if (name == "True" || name == "False")
-    return Constant::ofBool(name == "True");
-  if (name == "inf" || name == "nan")
-    return Constant::ofFloat(name == "inf" ? INFINITY : NAN);
-  return name == "None" ? std::optional<Object>(None()) : std::nullopt;
-}
-
-FailureOr<Object> Evaluator::evaluateName(const Expr &expr) {
-  std::optional<Object> value = lookUp(expr.text);
-  if (!value && (expr.isName("grid") || expr.isName("tiles") || expr.isName("range")))
-    return e.error() << expr.text << "() belongs in the head of a for loop";
-  if (!value)
-    return e.error() << "'" << expr.text << "' is not defined";
-  if (const auto *unavailable = value->as<Unavailable>())
-    return e.error() << "'" << expr.text << "' has no value here: " << unavailable->reason;
-  return *value;
-}
-
 FailureOr<std::vector<Object>> Evaluator::evaluateAll(ArrayRef<Expr> exprs) {
   std::vector<Object> values;
   for (const Expr &expr : exprs)
@@ -166,7 +180,7 @@ FailureOr<Object> Evaluator::evaluateBinary(const Expr &expr) {
     return shortCircuit(op, left, right);
   Object result = TRY(applyOperator(op, left, TRY(right())));
   if (const auto *size = result.as<Numeric>(); size && !size->isTile() && size->type == e.i64)
-    e.sizeLabels[size->value] = expr.source;
+    e.sizeLabels[size->value] = expr.source.take_front(limits::nameBytes);
   return result;
 }
 
@@ -204,14 +218,20 @@ FailureOr<Object> Evaluator::evaluateChain(const Expr &chain, size_t link, const
 }
 
 FailureOr<Object> Evaluator::evaluateAttribute(const Expr &expr) {
+  TRY(refuseForeignLibrary(expr));
   Object base = TRY(evaluate(expr.operands[0]));
   StringRef name = expr.text;
   if (const auto *index = base.as<TileIndex>())
     return tileIndexAttribute(e, *index, name);
   if (const auto *tensor = base.as<Tensor>(); tensor && (name == "dtype" || name == "shape"))
     return name == "dtype" ? Object(tensor->type) : Tuple{tensor->sizes};
-  if (!base.is<Numeric, Constant>() || (name != "dtype" && name != "shape" && name != "T"))
-    return e.error() << describe(base) << " has no attribute '" << name << "'";
+  if (!base.is<Numeric, Constant>() || (name != "dtype" && name != "shape" && name != "T")) {
+    SmallVector<StringRef> known = {"dtype", "shape"};
+    for (const Builtin *method : base.isTile() ? allBuiltins() : ArrayRef<const Builtin *>())
+      known.push_back(method->name);
+    return e.error() << describe(base) << " has no attribute '" << name << "'"
+                     << advise(name, known);
+  }
   Numeric number = TRY(e.numeric(base));
   if (name == "dtype")
     return Object(number.type);

@@ -2,17 +2,14 @@
 
 #include "compiler/frontend/Frontend.h"
 
+#include "compiler/frontend/Advice.h"
 #include "compiler/frontend/Evaluator.h"
-#include "compiler/frontend/Lexer.h"
 #include "compiler/frontend/Limits.h"
 #include "compiler/frontend/Parser.h"
 #include "dialects/tile/Program.h"
 
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
-#include "llvm/Support/FileSystem.h"
-#include "llvm/Support/Path.h"
-
 #include <map>
 
 using namespace mlir;
@@ -33,7 +30,9 @@ Location startOf(const llvm::MemoryBuffer &buffer, MLIRContext &context) {
 class Loader {
 public:
   Loader(llvm::SourceMgr &sources, MLIRContext &context, const FrontendOptions &options)
-      : sources(sources), options(options), session(&context), e(session.emitter) {}
+      : sources(sources), options(options), session(&context), e(session.emitter) {
+    session.meanings = options.meanings;
+  }
 
   LogicalResult compile(const llvm::MemoryBuffer &buffer, ModuleOp program) {
     e.setLoc(program.getLoc());
@@ -46,16 +45,31 @@ public:
     e.setInsertionPointToEnd(program.getBody());
     if (!options.onlyFunction.empty())
       return emitOneVariant(main);
+    TRY(emitExports(main, program));
     for (const Function &function : main.file.functions)
-      if (function.isExported)
-        TRY(emitExportedFunction(session, main, function));
+      if (options.isCheck && !session.everActive.contains(&function))
+        Evaluator(session, main).warnOfUndefinedNames(function);
     for (const auto &[name, given] : session.overrides)
       if (!given.isUsed)
-        return e.error(program.getLoc()) << "-D " << name << " names no constant of this program";
+        return e.error(program.getLoc())
+               << "-D " << name << " names no constant of this program"
+               << suggestNearest(name, llvm::to_vector(main.names.keys()));
     return success();
   }
 
 private:
+  LogicalResult emitExports(Module &main, ModuleOp program) {
+    constexpr unsigned mostErrors = 20;
+    unsigned errors = 0;
+    for (const Function &function : main.file.functions) {
+      e.setInsertionPointToEnd(program.getBody());
+      if (function.isExported && failed(emitExportedFunction(session, main, function)) &&
+          (++errors == mostErrors || !options.isCheck || session.isOutOfSteps()))
+        break;
+    }
+    return success(errors == 0);
+  }
+
   LogicalResult emitOneVariant(Module &main) {
     for (Function &function : main.file.functions) {
       if (!function.isExported || function.name != options.onlyFunction)
@@ -78,22 +92,24 @@ private:
     return success();
   }
 
-  static std::string identify(StringRef path) {
-    SmallString<256> real;
-    return llvm::sys::fs::real_path(path, real) ? path.str() : real.str().str();
-  }
-
   FailureOr<Module *> load(const llvm::MemoryBuffer &buffer) {
     StringRef path = buffer.getBufferIdentifier();
-    Module &module = modules[identify(path)];
+    if (bytesRead += buffer.getBufferSize(); bytesRead > limits::sourceBytes)
+      return e.error() << "the source, with its imports, is larger than the limit of "
+                       << limits::sourceBytes << " bytes";
+    Module &module = modules[identifyFile(path)];
     module.file = TRY(parseFile(buffer.getBuffer(), e.getStringAttr(path)));
     loading.push_back(&module);
+    llvm::StringMap<Module *> found;
     for (const Import &import : module.file.imports) {
-      Module &other = *TRY(findModule(import, llvm::sys::path::parent_path(path)));
-      if (!other.names.contains(import.name))
+      Module *&other = found[import.module];
+      if (!other)
+        other = TRY(findModule(import, path));
+      if (!other->names.contains(import.name))
         return e.error(import.location)
-               << "'" << import.module << ".tile' does not define '" << import.name << "'";
-      TRY(define(module, import.alias, other.names[import.name], import.location));
+               << "'" << import.module << ".tile' does not define '" << import.name << "'"
+               << suggestNearest(import.name, llvm::to_vector(other->names.keys()));
+      TRY(define(module, import.alias, other->names[import.name], import.location));
     }
     loading.pop_back();
     for (const Function &function : module.file.functions)
@@ -106,22 +122,20 @@ private:
     return &module;
   }
 
-  FailureOr<Module *> findModule(const Import &import, StringRef folder) {
+  FailureOr<Module *> findModule(const Import &import, StringRef importer) {
     e.setLoc(import.moduleLocation);
-    SmallVector<StringRef> folders = {folder};
-    llvm::append_range(folders, options.includeDirs);
-    for (StringRef candidate : folders) {
-      SmallString<256> path(candidate);
-      llvm::sys::path::append(path, import.module + ".tile");
-      if (llvm::sys::fs::is_regular_file(path))
-        return loadImport(path);
-    }
-    return e.error() << "cannot find '" << import.module
-                     << ".tile' beside this file or in a folder given with -I";
-  }
-
-  FailureOr<Module *> loadImport(StringRef path) {
-    if (auto known = modules.find(identify(path)); known != modules.end()) {
+    FileOrError file = findImport(import.module, importer, options.includeDirs, options.readImport);
+    if (file.getError() == std::errc::no_such_file_or_directory)
+      return e.error() << "cannot find '" << import.module
+                       << ".tile' beside this file or in a folder given with -I"
+                       << (isForeignLibrary(StringRef(import.module).split('/').first)
+                               ? "; the language's functions need no import"
+                               : "");
+    if (!file)
+      return e.error() << "cannot read '" << import.module
+                       << ".tile': " << file.getError().message();
+    StringRef path = (*file)->getBufferIdentifier();
+    if (auto known = modules.find(identifyFile(path)); known != modules.end()) {
       if (llvm::is_contained(loading, &known->second))
         return e.error() << "'" << path << "' imports itself by way of this import";
       return &known->second;
@@ -129,16 +143,21 @@ private:
     if (loading.size() > limits::importDepth)
       return e.error() << "imports are nested more deeply than the limit of "
                        << limits::importDepth;
-    auto buffer = llvm::MemoryBuffer::getFile(path);
-    if (!buffer)
-      return e.error() << "cannot read '" << path << "': " << buffer.getError().message();
-    return load(*sources.getMemoryBuffer(sources.AddNewSourceBuffer(std::move(*buffer), SMLoc())));
+    ScopedDiagnosticHandler addNote(e.getContext(), [&](Diagnostic &diagnostic) {
+      if (diagnostic.getLocation() != import.moduleLocation)
+        diagnostic.attachNote(import.moduleLocation) << "imported from here";
+      return failure();
+    });
+    return load(*sources.getMemoryBuffer(sources.AddNewSourceBuffer(std::move(*file), SMLoc())));
   }
 
   LogicalResult define(Module &module, StringRef name, const Object &value, Location location) {
+    e.setLoc(location);
+    session.note(location, name, value);
+    TRY(session.checkSteps());
     if (module.names.try_emplace(name, value).second)
       return success();
-    return e.error(location) << "'" << name << "' is defined twice";
+    return e.error() << "'" << name << "' is defined twice";
   }
 
   LogicalResult defineConstant(Module &module, const Expr &target, const Object &value) {
@@ -164,21 +183,8 @@ private:
   /// By real path.
   std::map<std::string, Module> modules;
   SmallVector<const Module *> loading;
+  size_t bytesRead = 0;
 };
-
-/// A `#` line is a comment in one language and an alias in the other, so the next line decides.
-bool isMlirText(StringRef text) {
-  text.consume_front(byteOrderMark);
-  for (text = text.ltrim(); text.starts_with("#"); text = text.split('\n').second.ltrim()) {
-  }
-  if (text.consume_front("module")) {
-    text = text.ltrim();
-    return text.starts_with("{") || text.starts_with("@") || text.starts_with("attributes");
-  }
-  return llvm::any_of(
-      std::array{"//", "!", "func.func", "builtin.module", "\"func.func\"", "\"builtin.module\""},
-      [&](StringRef start) { return text.starts_with(start); });
-}
 
 /// `text` after the string or comment that it starts with, or else after its first character.
 StringRef skipLexeme(StringRef text) {
@@ -214,6 +220,9 @@ LogicalResult readProgram(llvm::SourceMgr &sources, MLIRContext &context,
   }
   if (!options.defines.empty())
     return emitError(start, "MLIR text has no constants for -D to override");
+  if (buffer.getBufferSize() > limits::mlirBytes)
+    return emitError(start) << "the text is larger than the limit of " << limits::mlirBytes
+                            << " bytes";
   TRY(checkMlirNesting(buffer.getBuffer(), start));
   program = parseSourceFile<ModuleOp>(sources, &context);
   return success(static_cast<bool>(program));
@@ -226,8 +235,11 @@ OwningOpRef<ModuleOp> tile::loadProgram(llvm::SourceMgr &sources, MLIRContext &c
                                         const FrontendOptions &options) {
   context.getOrLoadDialect<TileDialect>();
   OwningOpRef<ModuleOp> program;
-  if (failed(frontend::readProgram(sources, context, options, program)) ||
-      failed(verifyProgram(*program)))
+  if (failed(frontend::readProgram(sources, context, options, program)))
+    return nullptr;
+  if (options.isCheck && program->getBody()->empty())
+    return program;
+  if (failed(verifyProgram(*program)))
     return nullptr;
   simplifyProgram(*program);
   return program;

@@ -3,14 +3,21 @@
 #ifndef COMPILER_FRONTEND_FRONTEND_H
 #define COMPILER_FRONTEND_FRONTEND_H
 
+#include "compiler/frontend/Sources.h"
+
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OwningOpRef.h"
 #include "llvm/Support/SourceMgr.h"
 
+#include <functional>
 #include <string>
 #include <vector>
 
 namespace tile {
+
+namespace frontend {
+class Meanings;
+} // namespace frontend
 
 struct FrontendOptions {
   /// `NAME=VALUE` pairs that override constants. Naming no constant is an error.
@@ -21,6 +28,13 @@ struct FrontendOptions {
   /// `defines` may then name constants that it does not use.
   std::string onlyFunction;
   size_t onlyVariant = 0;
+
+  /// Accepts a file that exports nothing, looks for undefined names in helpers that nothing calls,
+  /// and goes on to the next export after an error.
+  bool isCheck = false;
+  std::function<FileOrError(llvm::StringRef path)> readImport = readImportedFile;
+  /// If not null, receives what each expression stands for.
+  frontend::Meanings *meanings = nullptr;
 };
 
 /// Reads the main buffer of `sources`, which holds `.tile` source or the dialect's MLIR text under

@@ -210,6 +210,29 @@ Value ceilDivide(Emitter &e, Value dividend, int64_t divisor) {
       .value;
 }
 
+Value countTrips(Emitter &e, Value begin, Value end, Value step) {
+  using Predicate = arith::CmpIPredicate;
+  if ((naturalConstant(begin) == 0 && naturalConstant(step)) ||
+      (isNonNegative(begin) && isNonNegative(end))) {
+    Value length = e.createOrFold<arith::SubIOp>(end, begin);
+    if (naturalConstant(step) == 1)
+      return length;
+    return integerBinary(e, Operator::CeilDivide, e.indexScalar(length), e.indexScalar(step)).value;
+  }
+  // The distance between two signed numbers always fits an unsigned one.
+  Value zero = e.index(0), one = e.index(1);
+  Value descends = e.emit<arith::CmpIOp>(Predicate::slt, step, zero);
+  Value low = e.emit<arith::SelectOp>(descends, end, begin);
+  Value high = e.emit<arith::SelectOp>(descends, begin, end);
+  Value stride = e.emit<arith::SelectOp>(descends, e.emit<arith::SubIOp>(zero, step), step);
+  Value later = e.emit<arith::DivUIOp>(e.emit<arith::SubIOp>(e.emit<arith::SubIOp>(high, low), one),
+                                       e.emit<arith::MaxUIOp>(stride, one));
+  Value trips = e.emit<arith::MinUIOp>(e.emit<arith::AddIOp>(later, one), e.index(INT64_MAX));
+  Value runs = e.emit<arith::AndIOp>(e.emit<arith::CmpIOp>(Predicate::slt, low, high),
+                                     e.emit<arith::CmpIOp>(Predicate::ne, step, zero));
+  return e.emit<arith::SelectOp>(runs, trips, zero);
+}
+
 Axis blocksOf(Emitter &e, const Axis &axis, int64_t size) {
   if (!axis.isRagged())
     return Axis::constant(axis.size / size);

@@ -14,15 +14,15 @@ using namespace mlir;
 namespace tile::frontend {
 namespace {
 
-constexpr std::array keywords = {
-    "and",    "as",   "assert", "async",  "await",  "break",   "class",    "continue",
-    "def",    "del",  "elif",   "else",   "except", "finally", "for",      "from",
-    "global", "if",   "import", "in",     "is",     "lambda",  "nonlocal", "not",
-    "or",     "pass", "raise",  "return", "try",    "while",   "with",     "yield"};
+constexpr auto keywords = std::to_array<StringRef>(
+    {"and",    "as",   "assert", "async",  "await",  "break",   "class",    "continue",
+     "def",    "del",  "elif",   "else",   "except", "finally", "for",      "from",
+     "global", "if",   "import", "in",     "is",     "lambda",  "nonlocal", "not",
+     "or",     "pass", "raise",  "return", "try",    "while",   "with",     "yield"});
 
-constexpr std::array longSymbols = {"**=", "//=", "<<=", ">>=", "**", "//", "<<", ">>",
-                                    "<=",  ">=",  "==",  "!=",  "->", "+=", "-=", "*=",
-                                    "/=",  "%=",  "&=",  "|=",  "^=", "@="};
+constexpr auto longSymbols = std::to_array<StringRef>(
+    {"**=", "//=", "<<=", ">>=", "**", "//", "<<", ">>", "<=", ">=", "==",
+     "!=",  "->",  "+=",  "-=",  "*=", "/=", "%=", "&=", "|=", "^=", "@="});
 
 bool isNameCharacter(char c) { return llvm::isAlnum(c) || c == '_'; }
 
@@ -109,7 +109,7 @@ private:
       indents.push_back(indent);
       add(Token::Kind::Indent, 0);
     }
-    if (!llvm::is_contained(indents, indent))
+    if (indents.back() != indent && !llvm::is_contained(indents, indent))
       return error() << "this indentation matches no enclosing block";
     for (; indents.back() != indent; indents.pop_back())
       add(Token::Kind::Dedent, 0);
@@ -124,10 +124,19 @@ private:
         (rest.size() > 1 && rest[0] == '.' && llvm::isDigit(rest[1])))
       add(Token::Kind::Number, numberLength());
     else if (StringRef word = rest.take_while(isNameCharacter); !word.empty())
-      add(llvm::is_contained(keywords, word) ? Token::Kind::Keyword : Token::Kind::Name,
-          word.size());
+      return readWord(word);
     else
       return readSymbol();
+    return success();
+  }
+
+  LogicalResult readWord(StringRef word) {
+    if (word.size() > limits::nameBytes)
+      return error() << "this name is longer than the limit of " << limits::nameBytes
+                     << " characters";
+    if (rest.starts_with("f\"") || rest.starts_with("f'"))
+      return error() << "there are no f-strings; print() takes any number of values";
+    add(llvm::is_contained(keywords, word) ? Token::Kind::Keyword : Token::Kind::Name, word.size());
     return success();
   }
 
@@ -197,9 +206,6 @@ private:
 } // namespace
 
 FailureOr<std::vector<Token>> tokenize(StringRef text, StringAttr file) {
-  if (text.size() > limits::fileBytes)
-    return emitError(FileLineColLoc::get(file, 1, 1))
-           << "the file is larger than the limit of " << limits::fileBytes << " bytes";
   return Lexer(text, file).run();
 }
 
@@ -222,6 +228,17 @@ std::string stringValue(const Token &token) {
     }
   }
   return value;
+}
+
+std::string cleanDocstring(StringRef doc) {
+  SmallVector<StringRef> lines;
+  doc.split(lines, '\n');
+  size_t indent = StringRef::npos;
+  for (StringRef line : llvm::drop_begin(lines))
+    indent = std::min(indent, line.find_first_not_of(" \t"));
+  for (StringRef &line : llvm::drop_begin(lines))
+    line = line.substr(indent).rtrim();
+  return StringRef(llvm::join(lines, "\n")).trim().str();
 }
 
 } // namespace tile::frontend

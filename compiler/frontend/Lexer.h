@@ -29,6 +29,9 @@ FailureOr<std::vector<Token>> tokenize(llvm::StringRef text, mlir::StringAttr fi
 /// What a string token stands for, without quotes and escapes.
 std::string stringValue(const Token &token);
 
+/// A docstring without the indentation of its source.
+std::string cleanDocstring(llvm::StringRef doc);
+
 } // namespace tile::frontend
 
 #endif

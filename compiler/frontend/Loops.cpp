@@ -1,5 +1,6 @@
 //===- Loops.cpp - Grids and sequential loops -----------------------------===//
 
+#include "compiler/frontend/Advice.h"
 #include "compiler/frontend/Arithmetic.h"
 #include "compiler/frontend/Evaluator.h"
 #include "dialects/tile/Attributes.h"
@@ -18,24 +19,20 @@ namespace {
 /// From each name that a loop assigns to whether its value can pass to the next trip.
 using Assigned = llvm::MapVector<StringRef, bool>;
 
-void noteTarget(const Expr &target, bool persists, Assigned &names) {
-  if (target.kind == Expr::Kind::Name)
-    names.try_emplace(target.text, true).first->second &= persists;
-  else if (target.kind == Expr::Kind::Tuple)
-    for (const Expr &item : target.operands)
-      noteTarget(item, persists, names);
-}
-
-void noteAssigned(const Stmt &stmt, bool persists, Assigned &names) {
-  if (stmt.kind == Stmt::Kind::Assign || stmt.kind == Stmt::Kind::Update)
+void noteAssigned(Session &session, const Stmt &stmt, bool persists, Assigned &names) {
+  ++session.steps;
+  if (stmt.kind == Stmt::Kind::Assign || stmt.kind == Stmt::Kind::Update ||
+      stmt.kind == Stmt::Kind::For)
     for (const Expr &target : ArrayRef(stmt.exprs).drop_back())
-      noteTarget(target, persists, names);
-  if (stmt.kind == Stmt::Kind::For) {
-    noteTarget(stmt.exprs[0], false, names);
+      target.forEachNameAssigned([&](const Expr &name) {
+        names.try_emplace(name.text, true).first->second &=
+            persists && stmt.kind != Stmt::Kind::For;
+        ++session.steps;
+      });
+  if (stmt.kind == Stmt::Kind::For)
     persists = persists && !stmt.exprs[1].isCallOf("grid");
-  }
   for (const Stmt &inner : llvm::concat<const Stmt>(stmt.body, stmt.orElse))
-    noteAssigned(inner, persists, names);
+    noteAssigned(session, inner, persists, names);
 }
 
 /// `object` with run-time values in place of its constants.
@@ -54,12 +51,7 @@ SmallVector<Value> valuesIn(Object object) {
 
 /// What one loop, or one axis of a grid, counts through.
 struct Evaluator::Span {
-  Value count(Emitter &e) const {
-    Value length = e.createOrFold<arith::SubIOp>(end, begin);
-    if (isOneInteger(step))
-      return length;
-    return integerBinary(e, Operator::CeilDivide, e.indexScalar(length), e.indexScalar(step)).value;
-  }
+  Value count(Emitter &e) const { return countTrips(e, begin, end, step); }
 
   Value positionOf(Emitter &e, Value trip) const {
     return e.createOrFold<arith::AddIOp>(e.createOrFold<arith::MulIOp>(trip, step), begin);
@@ -89,9 +81,10 @@ struct Evaluator::Span {
 /// The variables that a loop assigns, split into those that it carries and the others.
 class Evaluator::Carried {
 public:
-  Carried(Emitter &e, Scope &scope, const Stmt &loop) : e(e), scope(scope) {
+  Carried(Session &session, Scope &scope, const Stmt &loop)
+      : session(session), e(session.emitter), scope(scope) {
     Assigned assigned;
-    noteAssigned(loop, true, assigned);
+    noteAssigned(session, loop, true, assigned);
     for (auto [name, persists] : assigned) {
       const Object *old = scope.find(name);
       Object start = old ? materialized(e, *old) : Object();
@@ -113,6 +106,7 @@ public:
         std::get<Numeric>(number).value = values.front();
         values = values.drop_front();
       });
+      session.countCopy(bound);
       scope.set(name, bound);
     }
   }
@@ -142,10 +136,13 @@ public:
                          << "' must keep its type and axes in a loop, but changes from "
                          << describe(start) << " to " << describe(values.items.back());
     }
-    return Object(values);
+    Object result = std::move(values);
+    session.countCopy(result);
+    return result;
   }
 
 private:
+  Session &session;
   Emitter &e;
   Scope &scope;
   SmallVector<StringRef> names;
@@ -170,7 +167,8 @@ LogicalResult Evaluator::addHint(const Expr &keyword, bool onGrid, NamedAttrList
     return success();
   }
   return e.error() << "'" << keyword.text
-                   << "' is no hint here; there are: " << llvm::join(known, ", ");
+                   << "' is no hint here; there are: " << llvm::join(known, ", ")
+                   << adviseOnHabit(keyword.text);
 }
 
 FailureOr<Evaluator::Span> Evaluator::evaluateSpan(const Expr &expr, NamedAttrList &hints) {
@@ -210,19 +208,24 @@ FailureOr<Evaluator::Span> Evaluator::evaluateSpan(const Expr &expr, NamedAttrLi
 }
 
 FailureOr<SmallVector<Value>> Evaluator::runTrip(const Stmt &loop, const Carried &carried) {
-  return valuesIn(TRY(runBlock({loop.body}, [&] { return carried.current(); })));
+  return valuesIn(TRY(runBlock(loop.body, [&] { return carried.current(); })));
 }
 
 LogicalResult Evaluator::runFor(const Stmt &stmt) {
   const Expr &head = stmt.exprs[1];
-  if (!callsSyntax(head, "tiles") && !callsSyntax(head, "range"))
-    return e.error(head.location) << "a for loop runs over grid(), tiles() or range()";
+  if (!callsSyntax(head, "tiles") && !callsSyntax(head, "range")) {
+    const Expr &callee = head.kind == Expr::Kind::Call ? head.operands[0] : head;
+    TRY(refuseForeignLibrary(callee));
+    return e.error(head.location) << "a for loop runs over grid(), tiles() or range()"
+                                  << advise(callee.text, {"grid", "tiles", "range"});
+  }
   NamedAttrList hints;
   Span span = TRY(evaluateSpan(head, hints));
-  Carried carried(e, scope, stmt);
+  Carried carried(session, scope, stmt);
 
-  // `scf.for` only counts upwards, so any other loop counts its trips.
-  bool ascends = getConstantIntValue(span.step).value_or(0) > 0;
+  // `scf.for` only counts upwards and in small steps, so any other loop counts its trips.
+  int64_t step = getConstantIntValue(span.step).value_or(0);
+  bool ascends = step > 0 && step <= maxLoopStep;
   Span counted = ascends ? span : Span{e.index(0), span.count(e), e.index(1)};
   auto loop = e.emit<scf::ForOp>(counted.begin, counted.end, counted.step, carried.initialValues(),
                                  [](OpBuilder &, Location, Value, ValueRange) {});
@@ -242,7 +245,7 @@ LogicalResult Evaluator::runFor(const Stmt &stmt) {
 }
 
 LogicalResult Evaluator::runWhile(const Stmt &stmt) {
-  Carried carried(e, scope, stmt);
+  Carried carried(session, scope, stmt);
   SmallVector<Value> initial = carried.initialValues();
   SmallVector<Type> types(ValueRange(initial).getTypes());
   SmallVector<Location> locations(types.size(), e.getLoc());
@@ -290,11 +293,11 @@ LogicalResult Evaluator::runGrid(const Stmt &stmt) {
     Value trip = body->addArgument(e.getI64Type(), variable.location);
     TRY(assign(variable, span.variable(e, span.positionOf(e, trip), trip, variable)));
   }
-  TRY(runBlock({stmt.body}, [] { return Object(None()); }));
+  TRY(runBlock(stmt.body, [] { return Object(None()); }));
   e.setInsertionPointAfter(grid);
   scope.undo(start);
   Assigned assigned;
-  noteAssigned(stmt, false, assigned);
+  noteAssigned(session, stmt, false, assigned);
   for (const auto &binding : assigned)
     scope.set(binding.first,
               Unavailable{"it is assigned in an earlier grid loop, whose trips pass on nothing"});

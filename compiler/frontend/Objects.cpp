@@ -72,6 +72,11 @@ std::optional<ElementType> ElementType::named(StringRef name, MLIRContext *conte
   return std::nullopt;
 }
 
+SmallVector<StringRef> ElementType::names() {
+  return llvm::map_to_vector(typeNames,
+                             [](const TypeName &entry) -> StringRef { return entry.name; });
+}
+
 std::string ElementType::name() const {
   auto isThis = [&](const TypeName &entry) { return entry.in(type.getContext()) == *this; };
   return llvm::find_if(typeNames, isThis)->name.str();

@@ -25,6 +25,8 @@ struct ElementType {
   /// The type that the language calls `name`, if there is one.
   static std::optional<ElementType> named(llvm::StringRef name, mlir::MLIRContext *context);
 
+  static llvm::SmallVector<llvm::StringRef> names();
+
   bool operator==(const ElementType &) const = default;
   std::string name() const;
   unsigned bits() const { return type.getIntOrFloatBitWidth(); }

@@ -7,6 +7,7 @@
 
 #include "compiler/frontend/Parser.h"
 
+#include "compiler/frontend/Advice.h"
 #include "compiler/frontend/Lexer.h"
 #include "compiler/frontend/Limits.h"
 
@@ -282,6 +283,9 @@ private:
   }
 
   FailureOr<Expr> index() {
+    if (at(Token::Kind::Name) && peek(1).text == "=")
+      return emitError(location())
+             << "a subscript takes no '" << peek().text << "='" << adviseOnHabit(peek().text);
     Expr slice(Expr::Kind::Slice, location());
     Expr omitted(Expr::Kind::Omitted, location());
     Expr lower = at(":") ? omitted : TRY(expression());
@@ -305,6 +309,9 @@ private:
       result.kind = Expr::Kind::String;
       while (at(Token::Kind::String))
         result.text += stringValue(take());
+      if (result.text.size() > limits::stringBytes)
+        return emitError(result.location)
+               << "this string is longer than the limit of " << limits::stringBytes << " bytes";
     } else if (accept("[")) {
       TRY(items(result, "]", &ExpressionParser::expression));
     } else if (!accept("(")) {
@@ -349,6 +356,9 @@ public:
         result.functions.push_back(TRY(function()));
       } else if (accept("from")) {
         TRY(imports(result.imports));
+      } else if (at("import") && isForeignLibrary(peek(1).text)) {
+        return emitError(location()) << "there is no '" << peek(1).text
+                                     << "' here; the language's functions need no import";
       } else if (at("import")) {
         return emitError(location(), "write an import as 'from FILE import NAME'");
       } else {
@@ -378,8 +388,11 @@ private:
   LogicalResult imports(std::vector<Import> &result) {
     Location moduleLocation = location();
     std::string module = TRY(name());
-    while (accept("."))
+    while (module.size() <= limits::nameBytes && accept("."))
       module += "/" + TRY(name());
+    if (module.size() > limits::nameBytes)
+      return emitError(moduleLocation)
+             << "this name is longer than the limit of " << limits::nameBytes << " characters";
     TRY(expect("import"));
     bool isBracketed = accept("(");
     do {
@@ -402,7 +415,10 @@ private:
       else if (decorator.isCallOf("variant"))
         result.variants.push_back(std::move(decorator));
       else
-        return emitError(decorator.location, "the decorators are @export and @variant(...)");
+        return emitError(decorator.location, "the decorators are @export and @variant(...)")
+               << advise(
+                      (decorator.kind == Expr::Kind::Call ? decorator.operands[0] : decorator).text,
+                      {"export", "variant"});
       TRY(endLine());
     }
     if (!result.isExported && !result.variants.empty())
@@ -425,6 +441,8 @@ private:
     while (!accept(")")) {
       Location where = location();
       Parameter parameter{TRY(name()), where, std::nullopt, std::nullopt};
+      if (result.size() == limits::parameters)
+        return emitError(where) << "a function has at most " << limits::parameters << " parameters";
       if (!names.insert(parameter.name).second)
         return emitError(where) << "there is already a parameter '" << parameter.name << "'";
       if (accept(":"))
@@ -473,8 +491,12 @@ private:
       result.orElse.push_back(TRY(conditional()));
     else if (accept("else"))
       result.orElse = TRY(block());
-    result.mayExit = llvm::any_of(llvm::concat<Stmt>(result.body, result.orElse),
-                                  [](const Stmt &stmt) { return stmt.mayExit; });
+    result.mayExit =
+        llvm::any_of(llvm::concat<Stmt>(result.body, result.orElse), std::mem_fn(&Stmt::mayExit));
+    bool bodyExits = llvm::any_of(result.body, std::mem_fn(&Stmt::mustExit));
+    bool elseExits = llvm::any_of(result.orElse, std::mem_fn(&Stmt::mustExit));
+    result.mustExit = bodyExits && elseExits;
+    result.hasExitingBranch = bodyExits || elseExits;
     return result;
   }
 
@@ -505,13 +527,13 @@ private:
       if (!inLoop)
         return emitError(result.location, "'continue' is outside any loop");
       result.kind = Stmt::Kind::Continue;
-      result.mayExit = true;
+      result.mayExit = result.mustExit = true;
     } else if (accept("return")) {
       if (inLoop)
         return emitError(result.location,
                          "cannot return from inside a loop; 'continue' ends a trip");
       result.kind = Stmt::Kind::Return;
-      result.mayExit = true;
+      result.mayExit = result.mustExit = true;
       if (!at(Token::Kind::Newline) && !at(";"))
         result.exprs.push_back(TRY(list()));
     } else if (accept("assert")) {

@@ -91,7 +91,9 @@ struct Complaint {
 
 std::string asMessage(StringRef text) {
   SmallVector<StringRef> words;
-  llvm::SplitString(text, words, " \t\r\n\\");
+  // The runtime would cut a longer one short.
+  constexpr size_t longest = 1024;
+  llvm::SplitString(text.take_front(longest), words, " \t\r\n\\");
   std::string message = llvm::join(words, " ");
   llvm::replace(message, '{', '(');
   llvm::replace(message, '}', ')');
@@ -169,6 +171,7 @@ FailureOr<bool> Evaluator::requireUnitStride(const Expr &condition, bool selects
 FailureOr<bool> Evaluator::emitRequire(const Expr &condition, const Object &holds, bool selects,
                                        StringRef message) {
   Complaint complaint(condition, message);
+  session.steps += complaint.text.size() / 32;
   auto branch = e.getInsertionBlock()->getParent()->getParentOfType<scf::IfOp>();
   bool isInKernel = e.grid && branch && e.grid->isAncestor(branch);
   if (const auto *known = holds.as<Constant>()) {
@@ -182,7 +185,7 @@ FailureOr<bool> Evaluator::emitRequire(const Expr &condition, const Object &hold
 
   OpBuilder::InsertionGuard guard(e);
   if (e.grid) {
-    auto staysInside = [&](Value value) { return failed(Emitter::hoist(value, e.grid)); };
+    auto staysInside = [&](Value value) { return failed(e.hoist(value, e.grid)); };
     if (isInKernel || staysInside(verdict) || llvm::any_of(complaint.values, staysInside)) {
       complaint.emitInKernel(e, verdict);
       return false;
@@ -224,7 +227,7 @@ LogicalResult Evaluator::learn(const Expr &left, Operator op, const Expr &right)
     return success();
   }
   int64_t factor = TRY(evaluate(left.operands[1])).asInteger().value_or(0);
-  if (factor > 1 && (!e.grid || succeeded(Emitter::hoist(size, e.grid)))) {
+  if (factor > 1 && (!e.grid || succeeded(e.hoist(size, e.grid)))) {
     e.sizes.assumeMultiple(size, factor);
     OpBuilder::InsertionGuard guard(e);
     if (e.grid)

@@ -26,6 +26,8 @@ public:
     variables[name] = std::move(value);
   }
 
+  auto names() const { return llvm::make_first_range(variables); }
+
   size_t mark() const { return history.size(); }
 
   /// Goes back to `mark`, and returns what the names assigned since then held.

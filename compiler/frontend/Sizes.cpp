@@ -129,13 +129,31 @@ Sizes::Polynomial Sizes::formula(Value value) {
   llvm::SaveAndRestore nested(depth, depth + 1);
   std::optional<Polynomial> expanded = depth < maxDepth ? expand(value) : std::nullopt;
   Polynomial result = expanded ? *expanded : opaque(value);
+  steps += result.size();
   return formulas[value] = result;
+}
+
+void Sizes::readNewBounds() {
+  auto tighten = [](auto &table, const auto &key, int64_t bound) {
+    int64_t &known = table.try_emplace(key, bound).first->second;
+    known = std::min(known, bound);
+  };
+  for (; boundsRead < bounds.size(); ++boundsRead, ++steps) {
+    auto [value, bound] = bounds[boundsRead];
+    Polynomial bounded = formula(value);
+    tighten(formulaBounds, bounded, bound);
+    if (bounded.size() != 1)
+      continue;
+    if (auto [term, coefficient] = *bounded.begin(); term.size() == 1 && coefficient > 0)
+      tighten(unknownBounds, term.front(), llvm::divideFloorSigned(bound, coefficient));
+  }
 }
 
 Sizes::Range Sizes::rangeOf(unsigned unknown) {
   if (auto known = ranges.find(unknown); known != ranges.end())
     return known->second;
   llvm::SaveAndRestore nested(depth, depth + 1);
+  ++steps;
   Unknown definition = unknowns[unknown];
   Range range = definition.range;
   if (definition.divisor != 0 && depth < maxDepth) {
@@ -143,13 +161,8 @@ Sizes::Range Sizes::rangeOf(unsigned unknown) {
     auto divisor = static_cast<double>(definition.divisor);
     range = {std::floor(dividend.least / divisor), std::floor(dividend.most / divisor)};
   }
-  for (auto [value, bound] : bounds) {
-    Polynomial bounded = formula(value);
-    if (auto term = bounded.find({unknown});
-        bounded.size() == 1 && term != bounded.end() && term->second > 0)
-      range.most =
-          std::min(range.most, static_cast<double>(llvm::divideFloorSigned(bound, term->second)));
-  }
+  if (auto bound = unknownBounds.find(unknown); bound != unknownBounds.end())
+    range.most = std::min(range.most, static_cast<double>(bound->second));
   return ranges[unknown] = range;
 }
 
@@ -186,6 +199,9 @@ void Sizes::assumeMultiple(Value value, int64_t factor) {
   unknowns.push_back({{-unbounded, unbounded}, missing, {{term, 1}}, {}});
   formulas.clear();
   ranges.clear();
+  formulaBounds.clear();
+  unknownBounds.clear();
+  boundsRead = 0;
 }
 
 void Sizes::assumeAtMost(Value value, int64_t bound) {
@@ -208,14 +224,16 @@ std::optional<int64_t> Sizes::constantValue(Value value) {
 }
 
 bool Sizes::liesWithin(Value value, int64_t most) {
+  readNewBounds();
   return rangeOf(formula(value)).least >= 0 && upperBound(value).value_or(INT64_MAX) <= most;
 }
 
 std::optional<int64_t> Sizes::upperBound(Value value) {
-  double most = rangeOf(formula(value)).most;
-  for (auto [bounded, bound] : bounds)
-    if (areEqual(bounded, value))
-      most = std::min(most, static_cast<double>(bound));
+  readNewBounds();
+  Polynomial polynomial = formula(value);
+  double most = rangeOf(polynomial).most;
+  if (auto bound = formulaBounds.find(polynomial); bound != formulaBounds.end())
+    most = std::min(most, static_cast<double>(bound->second));
   return std::abs(most) < 0x1p53 ? std::optional(static_cast<int64_t>(most)) : std::nullopt;
 }
 

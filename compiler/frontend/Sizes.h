@@ -32,6 +32,9 @@ public:
   /// Whether `value` is known to be between 0 and `most`.
   bool liesWithin(mlir::Value value, int64_t most);
 
+  /// How many terms and ranges have been worked out.
+  size_t steps = 0;
+
 private:
   /// From a sorted product of unknowns to its coefficient, which is not zero.
   using Polynomial = std::map<std::vector<unsigned>, int64_t>;
@@ -67,6 +70,7 @@ private:
   std::optional<Polynomial> divide(const Polynomial &dividend, int64_t divisor);
   Range rangeOf(const Polynomial &polynomial);
   Range rangeOf(unsigned unknown);
+  void readNewBounds();
 
   std::vector<Unknown> unknowns;
   llvm::DenseMap<mlir::Value, unsigned> opaqueUnknowns;
@@ -74,6 +78,10 @@ private:
   llvm::DenseMap<mlir::Value, Quotient> quotients;
   llvm::DenseMap<mlir::Value, Polynomial> formulas;
   std::vector<std::pair<mlir::Value, int64_t>> bounds;
+  /// What the first `boundsRead` of those say, in terms of the present unknowns.
+  size_t boundsRead = 0;
+  std::map<Polynomial, int64_t> formulaBounds;
+  llvm::DenseMap<unsigned, int64_t> unknownBounds;
   llvm::DenseMap<unsigned, Range> ranges;
   unsigned depth = 0;
 };

@@ -1,12 +1,15 @@
 //===- Statements.cpp - Blocks and assignments ----------------------------===//
 //
-// `scf` has no early exit. A run-time `if` that holds a `continue` or `return`
-// takes the statements after it into each branch that can reach them:
+// `scf` has no early exit. If one branch of a run-time `if` always ends in a
+// `continue` or `return`, the statements after the `if` go into the other:
 //
 //     if c:                if c:
 //         continue   =>        yield acc
 //     acc += x             else:
 //                              yield acc + x
+//
+// If both branches can reach them, the `if` yields whether it has exited, and a
+// second `if` on that holds them. So no statement is compiled twice.
 //
 //===----------------------------------------------------------------------===//
 
@@ -28,37 +31,53 @@ void forEachNumber(Object &object, function_ref<void(Object &)> visit) {
 FailureOr<Object> Evaluator::run(const Function &function) {
   Visit visit(session, function.location);
   session.active.push_back(&function);
-  FailureOr<Object> result = runBlock({function.body}, [] { return Object(None()); });
+  session.everActive.insert(&function);
+  FailureOr<Object> result = runBlock(function.body, [] { return Object(None()); });
   session.active.pop_back();
   return result;
 }
 
-FailureOr<Object> Evaluator::runBlock(Remainder remainder, BlockEnd end) {
-  while (!remainder.statements.empty() || remainder.next) {
-    if (remainder.statements.empty()) {
+FailureOr<Object> Evaluator::runBlock(ArrayRef<Stmt> body, BlockEnd end) {
+  return TRY(runStatements({body}, end, /*isLast=*/true)).result;
+}
+
+FailureOr<Evaluator::Ending> Evaluator::runStatements(Remainder remainder, BlockEnd end,
+                                                      bool isLast) {
+  auto hasMore = [&] {
+    while (remainder.statements.empty() && remainder.next)
       remainder = *remainder.next;
-      continue;
-    }
+    return !remainder.statements.empty();
+  };
+  while (hasMore()) {
     const Stmt &stmt = remainder.statements.consume_front();
     Visit visit(session, stmt.location);
     TRY(visit.checkLimits());
     if (stmt.kind == Stmt::Kind::Continue)
-      return end();
+      return Ending::exitWith(TRY(end()));
     if (stmt.kind == Stmt::Kind::Return)
-      return stmt.exprs.empty() ? Object(None()) : evaluate(stmt.exprs[0]);
-    if (!stmt.mayExit) {
+      return Ending::exitWith(stmt.exprs.empty() ? Object(None()) : TRY(evaluate(stmt.exprs[0])));
+    if (stmt.kind != Stmt::Kind::If) {
       TRY(runStatement(stmt));
       continue;
     }
-    auto branch = [&](bool holds) {
-      return runBlock({holds ? stmt.body : stmt.orElse, &remainder}, end);
-    };
+
     Object condition = TRY(evaluateCondition(stmt.exprs[0]));
-    if (const auto *known = condition.as<Constant>())
-      return branch(known->isTrue());
-    return choose(condition.as<Numeric>()->value, branch);
+    const auto *known = condition.as<Constant>();
+    bool takesRest = stmt.mayExit && (known || stmt.hasExitingBranch || !hasMore());
+    auto branch = [&](bool holds) {
+      return runStatements({holds ? stmt.body : stmt.orElse, takesRest ? &remainder : nullptr}, end,
+                           takesRest && isLast);
+    };
+    Ending ending =
+        TRY(known ? branch(known->isTrue()) : runBranches(condition.as<Numeric>()->value, branch));
+    if (takesRest || ending.is(true))
+      return ending;
+    if (!ending.is(false))
+      return runBranches(ending.exits.as<Numeric>()->value, [&](bool exited) -> FailureOr<Ending> {
+        return exited ? Ending::exitWith(ending.result) : runStatements(remainder, end, isLast);
+      });
   }
-  return end();
+  return isLast ? Ending::exitWith(TRY(end())) : Ending();
 }
 
 LogicalResult Evaluator::runStatement(const Stmt &stmt) {
@@ -74,12 +93,6 @@ LogicalResult Evaluator::runStatement(const Stmt &stmt) {
   }
   case Stmt::Kind::Update:
     return update(stmt);
-  case Stmt::Kind::If: {
-    Object condition = TRY(evaluateCondition(stmt.exprs[0]));
-    if (const auto *known = condition.as<Constant>())
-      return runBlock({known->isTrue() ? stmt.body : stmt.orElse}, [] { return Object(None()); });
-    return runIf(stmt, condition.as<Numeric>()->value);
-  }
   case Stmt::Kind::For:
     return callsSyntax(stmt.exprs[1], "grid") ? runGrid(stmt) : runFor(stmt);
   case Stmt::Kind::While:
@@ -101,6 +114,7 @@ FailureOr<Object> Evaluator::overridden(const Expr &target, const Object &value)
 
 LogicalResult Evaluator::assign(const Expr &target, const Object &value) {
   Visit visit(session, target.location);
+  TRY(visit.checkLimits());
   if (target.kind == Expr::Kind::Subscript)
     return TRY(evaluatePlace(target)).store(e, value);
   if (target.kind == Expr::Kind::Tuple) {
@@ -122,6 +136,7 @@ LogicalResult Evaluator::assign(const Expr &target, const Object &value) {
   });
   if (auto *tensor = std::get_if<Tensor>(&assigned); tensor && tensor->name == "scratch")
     tensor->name = target.text;
+  session.note(target.location, target.text, assigned);
   scope.set(target.text, std::move(assigned));
   return success();
 }

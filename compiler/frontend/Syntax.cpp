@@ -22,4 +22,33 @@ void Expr::forEachName(llvm::function_ref<void(const Expr &)> visit) const {
     operand.forEachName(visit);
 }
 
+void Expr::forEachPart(llvm::function_ref<void(const Expr &)> visit) const {
+  visit(*this);
+  for (const Expr &operand : operands)
+    operand.forEachPart(visit);
+}
+
+void Stmt::forEachExpr(llvm::function_ref<void(const Expr &)> visit) const {
+  for (const Expr &expr : exprs)
+    expr.forEachPart(visit);
+  for (const Stmt &inner : llvm::concat<const Stmt>(body, orElse))
+    inner.forEachExpr(visit);
+}
+
+void Expr::forEachNameAssigned(llvm::function_ref<void(const Expr &)> visit) const {
+  if (kind == Kind::Name)
+    visit(*this);
+  else if (kind == Kind::Tuple)
+    for (const Expr &item : operands)
+      item.forEachNameAssigned(visit);
+}
+
+void Stmt::forEachTarget(llvm::function_ref<void(const Expr &)> visit) const {
+  if (kind == Kind::Assign || kind == Kind::Update || kind == Kind::For)
+    for (const Expr &target : llvm::ArrayRef(exprs).drop_back())
+      target.forEachNameAssigned(visit);
+  for (const Stmt &inner : llvm::concat<const Stmt>(body, orElse))
+    inner.forEachTarget(visit);
+}
+
 } // namespace tile::frontend

@@ -77,6 +77,10 @@ struct Expr {
   llvm::ArrayRef<Expr> arguments() const { return llvm::ArrayRef(operands).drop_front(); }
   /// Visits the names that the expression reads, except those that it calls.
   void forEachName(llvm::function_ref<void(const Expr &)> visit) const;
+  /// Visits the names that an assignment to the expression sets.
+  void forEachNameAssigned(llvm::function_ref<void(const Expr &)> visit) const;
+  /// Visits the expression and all its parts.
+  void forEachPart(llvm::function_ref<void(const Expr &)> visit) const;
 
   Kind kind;
   mlir::Location location;
@@ -105,11 +109,20 @@ struct Stmt {
 
   Stmt(Kind kind, mlir::Location location) : kind(kind), location(location) {}
 
+  /// Visits every expression in the statement, and every part of one.
+  void forEachExpr(llvm::function_ref<void(const Expr &)> visit) const;
+  /// Visits the names that the statement, or one inside it, assigns or loops with.
+  void forEachTarget(llvm::function_ref<void(const Expr &)> visit) const;
+
   Kind kind;
   mlir::Location location;
   Operator op = Operator::Add;
   /// The statement is, or is an `if` that holds, a `continue` or `return`.
   bool mayExit = false;
+  /// No path through the statement reaches the next one.
+  bool mustExit = false;
+  /// The same holds for one of the branches of an `if`.
+  bool hasExitingBranch = false;
   std::vector<Expr> exprs;
   std::vector<Stmt> body;
   std::vector<Stmt> orElse;

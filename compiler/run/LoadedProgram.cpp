@@ -3,6 +3,7 @@
 #include "compiler/run/LoadedProgram.h"
 
 #include "compiler/run/SimulatedDriver.h"
+#include "runtime/Debugging.h"
 
 #include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
 #include "llvm/ExecutionEngine/Orc/CompileUtils.h"
@@ -28,6 +29,9 @@ static orc::SymbolMap runtimeSymbols(orc::LLJIT &jit, const tile_rt_driver *simu
   add("tile_rt_scratch_release", &tile_rt_scratch_release);
   add("tile_rt_processors", &tile_rt_processors);
   add("tile_rt_launch", &tile_rt_launch);
+  add("tile_rt_print", &tile_rt_print);
+  add("tile_rt_print_on_host", &tile_rt_print_on_host);
+  add("tile_rt_cpu_fail", &tile_rt_cpu_fail);
   add("tile_rt_cpu_driver", &tile_rt_cpu_driver);
   add("tile_rt_cuda_driver", &tile_rt_cuda_driver);
   add("tile_rt_hip_driver", &tile_rt_hip_driver);

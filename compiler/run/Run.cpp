@@ -206,6 +206,9 @@ LogicalResult runOnFiles(Compilation &compilation) {
   std::string message = toString(std::move(error));
   if (!program->simulatorFault().empty())
     return reportFault(program->simulatorFault(), (*entry)->location);
+  // A kernel's failed assert starts with its place.
+  if (SmallVector<StringRef> parts; Regex("^([^:]+:[0-9]+:[0-9]+: )(.*)$").match(message, &parts))
+    return reportFault((parts[1] + "error: " + parts[2]).str(), (*entry)->location);
   return mlir::emitError((*entry)->location, message);
 }
 

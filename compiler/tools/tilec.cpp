@@ -1,5 +1,6 @@
 //===- tilec.cpp - The compiler's command line ----------------------------===//
 
+#include "compiler/driver/Check.h"
 #include "compiler/driver/Compile.h"
 #include "compiler/run/Run.h"
 
@@ -34,6 +35,8 @@ int main(int argc, char **argv) {
     llvm::outs() << "tilec " TILE_VERSION " (LLVM " LLVM_VERSION_STRING ")\n";
     return 0;
   }
+  if (command == Options::Command::Check)
+    return failed(checkFiles(*options, llvm::errs()));
   Compilation compilation(std::move(*options), llvm::errs());
   return failed(command == Options::Command::Run ? runOnFiles(compilation)
                                                  : compileToFiles(compilation));

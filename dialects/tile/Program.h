@@ -10,6 +10,8 @@ namespace tile {
 inline constexpr int64_t maxTileRank = 6;
 inline constexpr int64_t maxTileElements = int64_t{1} << 22;
 inline constexpr int64_t maxViewRank = 8;
+/// With no larger step than this, a loop that starts near 0 cannot get near the end of `i64`.
+inline constexpr int64_t maxLoopStep = maxTileElements;
 
 /// A schedule hint: an integer between `least` and `most`.
 struct Hint {

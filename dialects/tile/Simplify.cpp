@@ -14,16 +14,18 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/Dominance.h"
+#include "mlir/Interfaces/FunctionInterfaces.h"
 #include "mlir/Pass/Pass.h"
 #include "mlir/Transforms/CSE.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+#include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
 using namespace tile;
 
 namespace {
 
-constexpr unsigned maxRounds = 16;
+constexpr unsigned maxRounds = 64;
 
 /// MLIR makes `select(c, 1, 0)` an extension, and here every conversion is a `tile.convert`. This
 /// is no canonicalisation of the dialect, because later stages must not get tile ops back.
@@ -41,6 +43,44 @@ FrozenRewritePatternSet collectPatterns(MLIRContext *context) {
       op.getCanonicalizationPatterns(patterns, context);
   patterns.add(convertBool);
   return patterns;
+}
+
+/// Adds the ops in `region` that have regions themselves to `levels`, by their depth.
+void collectByDepth(Region &region, size_t depth, std::vector<SmallVector<Operation *>> &levels) {
+  for (Operation &op : region.getOps()) {
+    if (op.getNumRegions() == 0)
+      continue;
+    levels.resize(std::max(levels.size(), depth + 1));
+    levels[depth].push_back(&op);
+    for (Region &inner : op.getRegions())
+      collectByDepth(inner, depth + 1, levels);
+  }
+}
+
+/// After each rewrite MLIR's driver returns to the enclosing ops, and reads them through. That is
+/// quadratic, so it is never given an op together with one that holds it.
+bool applyPatternsByLevel(Region &body, const FrozenRewritePatternSet &patterns) {
+  GreedyRewriteConfig config;
+  config.setScope(&body).setStrictness(GreedyRewriteStrictness::ExistingAndNewOps);
+  bool changedAny = false;
+  auto apply = [&](MutableArrayRef<Operation *> ops) {
+    // The driver starts with the last. Stopping short of a fixed point still leaves a right
+    // program.
+    std::ranges::reverse(ops);
+    bool changed = false;
+    (void)applyOpPatternsGreedily(ops, patterns, config, &changed);
+    changedAny |= changed;
+  };
+  SmallVector<Operation *> leaves;
+  body.walk([&](Operation *op) {
+    if (op->getNumRegions() == 0)
+      leaves.push_back(op);
+  });
+  apply(leaves);
+  std::vector<SmallVector<Operation *>> levels;
+  collectByDepth(body, 0, levels);
+  llvm::for_each(llvm::reverse(levels), apply);
+  return changedAny;
 }
 
 template <typename Self>
@@ -73,18 +113,16 @@ struct VerifyProgramPass : ProgramPass<VerifyProgramPass> {
 
 void tile::simplifyProgram(ModuleOp module) {
   FrozenRewritePatternSet patterns = collectPatterns(module.getContext());
-  GreedyRewriteConfig config;
-  // Merging constants is left to CSE, which keeps their order and their locations.
-  config.setUseTopDownTraversal().enableConstantCSE(false).setRegionSimplificationLevel(
-      GreedySimplifyRegionLevel::Normal);
-  for (Operation &function : *module.getBody()) {
-    bool merged = true;
-    for (unsigned round = 0; merged && round < maxRounds; ++round) {
-      // Stopping short of a fixed point still leaves a right program.
-      (void)applyPatternsGreedily(&function, patterns, config);
-      IRRewriter rewriter(module.getContext());
+  IRRewriter rewriter(module.getContext());
+  for (auto function : module.getOps<FunctionOpInterface>()) {
+    bool changed = true;
+    for (unsigned round = 0; changed && round < maxRounds; ++round) {
+      changed = applyPatternsByLevel(function.getFunctionBody(), patterns);
+      changed |= succeeded(runRegionDCE(rewriter, function.getFunctionBody()));
+      bool merged = false;
       DominanceInfo dominance;
-      eliminateCommonSubExpressions(rewriter, dominance, &function, &merged);
+      eliminateCommonSubExpressions(rewriter, dominance, function, &merged);
+      changed |= merged;
     }
   }
 }

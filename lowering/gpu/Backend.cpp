@@ -49,14 +49,18 @@ std::unique_ptr<llvm::Module> tile::translateKernels(ModuleOp module, const Targ
                                                      bool lineInfo, llvm::LLVMContext &context) {
   if (failed(lowerToLLVMDialect(module)))
     return nullptr;
+  std::unique_ptr<llvm::TargetMachine> machine = target.backend.createTargetMachine(target);
   if (lineInfo) {
+    // PTX with line tables of its own would be assembled for a debugger, and be several times
+    // slower.
+    auto kind = machine->getTargetTriple().isNVPTX() ? LLVM::DIEmissionKind::DebugDirectivesOnly
+                                                     : LLVM::DIEmissionKind::LineTablesOnly;
     PassManager passes(module.getContext());
     passes.enableVerifier(false);
-    passes.addPass(LLVM::createDIScopeForLLVMFuncOpPass());
+    passes.addPass(LLVM::createDIScopeForLLVMFuncOpPass({kind}));
     if (failed(passes.run(module)))
       return nullptr;
   }
-  std::unique_ptr<llvm::TargetMachine> machine = target.backend.createTargetMachine(target);
   std::unique_ptr<llvm::Module> translated = translateToLLVM(module, *machine, context);
   if (!translated)
     return nullptr;
@@ -80,5 +84,10 @@ FailureOr<std::string> tile::generateCode(const llvm::Module &module, const Targ
   context.setOptPassGate(filter);
   passes.run(*llvm::CloneModule(module));
   context.setOptPassGate(usual);
-  return text.str().str();
+  std::string code = text.str().str();
+  // ptxas takes an escaped quote in a file's name for the name's end.
+  if (type == llvm::CodeGenFileType::AssemblyFile && !module.debug_compile_units().empty())
+    for (size_t at = code.find("\\\""); at != std::string::npos; at = code.find("\\\"", at))
+      code.replace(at, 2, "\\042");
+  return code;
 }

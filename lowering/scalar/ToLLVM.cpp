@@ -2,6 +2,8 @@
 
 #include "lowering/scalar/ToLLVM.h"
 
+#include "lowering/scalar/LoopBounds.h"
+
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
 #include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
 #include "mlir/Conversion/FuncToLLVM/ConvertFuncToLLVM.h"
@@ -50,6 +52,7 @@ LogicalResult lowerToLLVMDialect(ModuleOp module) {
   if (search.wasInterrupted())
     return failure();
 
+  keepLoopsFromWrapping(module);
   MLIRContext *context = module.getContext();
   context->loadDialect<cf::ControlFlowDialect, LLVM::LLVMDialect>();
   LLVMTypeConverter converter(context);

@@ -63,7 +63,7 @@ for text, message in [
     (body(["n = n, n"] * 40), "limit of 1024"),
     ("@variant()\n" * 300 + body(["pass"]), "at most 256 variants"),
     ("from m0 import A", "limit of 32"),
-    ("#\n" * (3 << 20), "limit of 4194304 bytes"),
+    ("#\n" * (3 << 20), "limit of 2097152 bytes"),
     ("module {" * 5000, "limit of 640"),
 ]:
     result = read(text)
