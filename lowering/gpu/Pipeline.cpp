@@ -32,6 +32,7 @@ constexpr Step steps[] = {
     {"plan", "tile-choose-warps", "Size the block", chooseWarps},
     {"plan", "tile-decompose-dots", "Reduce dots to what the target multiplies", decomposeDots},
     {"plan", "tile-defer-reductions", "Sum across threads after the loop", deferReductions},
+    {"plan", "tile-split-scans", "Share long scans among the warps", splitScans},
     {"plan", "tile-plan-copies", "Decide how each access travels", planCopies},
     {"plan", "tile-hint-caches", "Tell the caches what will be read again", hintCaches},
     {"plan", "tile-choose-producer", "Give the bulk copies a warp of their own", chooseProducer},

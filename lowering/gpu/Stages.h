@@ -15,6 +15,7 @@ namespace tile {
 mlir::LogicalResult chooseWarps(Kernel &kernel);
 mlir::LogicalResult decomposeDots(Kernel &kernel);
 mlir::LogicalResult deferReductions(Kernel &kernel);
+mlir::LogicalResult splitScans(Kernel &kernel);
 mlir::LogicalResult planCopies(Kernel &kernel);
 mlir::LogicalResult hintCaches(Kernel &kernel);
 mlir::LogicalResult chooseProducer(Kernel &kernel);

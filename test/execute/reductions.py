@@ -33,7 +33,7 @@ def reductions(type, tile_m, tile_n):
         name=f"{type}_{tile_m}x{tile_n}",
     )
     def check(run):
-        for shape in ((tile_m, tile_n), (tile_m // 2 + 1, tile_n - 3)):
+        for shape in ((tile_m, tile_n), (tile_m // 2 + 1, max(1, tile_n - 3))):
             # Zero padding would win over all-negative or all-positive values. Ties abound.
             parts = [
                 integers(type, *shape, low=-9, high=-1 if type[0] != "u" else 0),
@@ -145,7 +145,7 @@ def running_sums(type, tile_m, tile_n):
         name=f"cumsum_{type}_{tile_m}x{tile_n}",
     )
     def check(run):
-        for shape in ((tile_m, tile_n), (tile_m // 2 + 1, tile_n - 3)):
+        for shape in ((tile_m, tile_n), (tile_m // 2 + 1, max(1, tile_n - 3))):
             x = integers(type, *shape, low=-50, high=120)
             if type not in INTEGERS:
                 x[-1, shape[1] // 2] = np.nan  # must not reach earlier positions
@@ -154,4 +154,6 @@ def running_sums(type, tile_m, tile_n):
 
 running_sums("f32", 32, 32)
 running_sums("f16", 3, 700)
+running_sums("f32", 2, 1026)
+running_sums("i32", 1200, 1)
 running_sums("i8", 70, 5)
