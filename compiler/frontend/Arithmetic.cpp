@@ -33,17 +33,28 @@ FailureOr<ElementType> promote(Emitter &e, ElementType a, ElementType b) {
   return wider;
 }
 
-/// Python's `//` or `%`. In `f64` the quotient's product with a narrower divisor is exact.
+/// Python's `//` or `%`, which round the quotient down where C's `fmod` truncates it.
 Numeric floatDivide(Emitter &e, Operator op, const Numeric &a, const Numeric &b) {
+  auto is = [&](Operator test, const Numeric &value) {
+    return compare(e, test, value, e.constantLike(0, value));
+  };
+  auto opposesDivisor = [&](const Numeric &value) {
+    return select(e, is(Operator::Less, b), is(Operator::Greater, value),
+                  is(Operator::Less, value));
+  };
+  if (op == Operator::Modulo) {
+    Numeric rest = a.with(e.emit<arith::RemFOp>(a.value, b.value));
+    Numeric size = a.with(e.emit<math::CopySignOp>(rest.value, b.value));
+    return select(e, opposesDivisor(rest), a.with(e.emit<arith::AddFOp>(rest.value, b.value)),
+                  size);
+  }
+  // In `f64` a quotient of narrower floats cannot round up to a whole number below 2^29.
   Numeric x = e.convert(a, e.f64);
-  Numeric y = e.convert(b, e.f64);
-  Numeric quotient = x.with(e.emit<math::FloorOp>(e.emit<arith::DivFOp>(x.value, y.value)));
-  if (op == Operator::FloorDivide)
-    return e.convert(quotient, a.type);
-  Numeric remainder =
-      x.with(e.emit<arith::SubFOp>(x.value, e.emit<arith::MulFOp>(quotient.value, y.value)));
-  Numeric isWhole = compare(e, Operator::Equal, quotient, e.constantLike(0, x));
-  return e.convert(select(e, isWhole, x, remainder), a.type);
+  Value ratio = e.emit<arith::DivFOp>(x.value, e.convert(b, e.f64).value);
+  Numeric quotient = e.convert(x.with(e.emit<math::FloorOp>(ratio)), a.type);
+  Numeric underflowed =
+      integerBinary(e, Operator::BitAnd, is(Operator::Equal, quotient), opposesDivisor(a));
+  return select(e, underflowed, e.constantLike(-1, quotient), quotient);
 }
 
 Numeric floatPower(Emitter &e, const Numeric &a, const Numeric &b) {

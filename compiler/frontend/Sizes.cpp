@@ -63,7 +63,28 @@ Sizes::Polynomial Sizes::current(unsigned unknown) {
       .value_or(unknowns[unknown].replacement);
 }
 
+/// The first value that applied the same pure op to equal operands, so that a size may be spelt
+/// twice.
+Value Sizes::firstSpelling(Value value) {
+  Operation *op = value.getDefiningOp();
+  if (!op || op->getNumResults() != 1 || op->getNumRegions() != 0 || !isPure(op) ||
+      depth >= maxDepth)
+    return value;
+  llvm::SaveAndRestore nested(depth, depth + 1);
+  Spelling spelling{{op->getName().getAsOpaquePointer(),
+                     op->getAttrDictionary().getAsOpaquePointer(),
+                     value.getType().getAsOpaquePointer()},
+                    {}};
+  for (Value operand : op->getOperands()) {
+    spelling.first.push_back(operand.getType().getAsOpaquePointer());
+    spelling.second.push_back(formula(operand));
+  }
+  return spellings.try_emplace(std::move(spelling), value).first->second;
+}
+
 Sizes::Polynomial Sizes::opaque(Value value) {
+  if (!opaqueUnknowns.contains(value))
+    value = firstSpelling(value);
   auto [entry, isNew] = opaqueUnknowns.try_emplace(value, unknowns.size());
   if (isNew) {
     Range range{value.getDefiningOp<DimOp>() ? 0 : -unbounded, unbounded};

@@ -39,6 +39,9 @@ private:
   /// From a sorted product of unknowns to its coefficient, which is not zero.
   using Polynomial = std::map<std::vector<unsigned>, int64_t>;
 
+  /// An op's name, attributes and types, and its operands.
+  using Spelling = std::pair<std::vector<const void *>, std::vector<Polynomial>>;
+
   struct Range {
     double least;
     double most;
@@ -65,6 +68,7 @@ private:
 
   Polynomial formula(mlir::Value value);
   std::optional<Polynomial> expand(mlir::Value value);
+  mlir::Value firstSpelling(mlir::Value value);
   Polynomial opaque(mlir::Value value);
   Polynomial current(unsigned unknown);
   std::optional<Polynomial> divide(const Polynomial &dividend, int64_t divisor);
@@ -74,6 +78,7 @@ private:
 
   std::vector<Unknown> unknowns;
   llvm::DenseMap<mlir::Value, unsigned> opaqueUnknowns;
+  std::map<Spelling, mlir::Value> spellings;
   std::map<std::pair<Polynomial, int64_t>, unsigned> quotientUnknowns;
   llvm::DenseMap<mlir::Value, Quotient> quotients;
   llvm::DenseMap<mlir::Value, Polynomial> formulas;

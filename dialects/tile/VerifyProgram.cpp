@@ -82,9 +82,9 @@ bool isArithmetic(Operation *op) {
   using namespace math;
   return isa<AddIOp, SubIOp, MulIOp, DivSIOp, DivUIOp, RemSIOp, RemUIOp, AndIOp, OrIOp, XOrIOp,
              ShLIOp, ShRSIOp, ShRUIOp, MinSIOp, MinUIOp, MaxSIOp, MaxUIOp, CmpIOp, AddFOp, SubFOp,
-             MulFOp, DivFOp, NegFOp, MinimumFOp, MaximumFOp, CmpFOp, ExpOp, Exp2Op, LogOp, Log2Op,
-             SqrtOp, RsqrtOp, SinOp, CosOp, TanhOp, ErfOp, AbsFOp, AbsIOp, FloorOp, RoundEvenOp,
-             GateOp>(op);
+             MulFOp, DivFOp, RemFOp, NegFOp, MinimumFOp, MaximumFOp, CmpFOp, ExpOp, Exp2Op, LogOp,
+             Log2Op, SqrtOp, RsqrtOp, SinOp, CosOp, TanhOp, ErfOp, AbsFOp, AbsIOp, CopySignOp,
+             FloorOp, RoundEvenOp, GateOp>(op);
 }
 
 LogicalResult verifyHints(Operation *op, Attribute given, bool onGrid) {

@@ -26,6 +26,8 @@ inline constexpr llvm::StringLiteral persistent = "plan.persistent";
 inline constexpr llvm::StringLiteral sharedBytes = "plan.shared_bytes";
 /// Unit on a dot: it runs on the asynchronous MMA unit.
 inline constexpr llvm::StringLiteral async = "plan.async";
+/// Unit on a conversion from `f32` to `bf16`: beyond its range, any finite number of that sign.
+inline constexpr llvm::StringLiteral finite = "plan.finite";
 /// String on a load or store that goes through shared memory: `bulk` or `threads`.
 inline constexpr llvm::StringLiteral copy = "plan.copy";
 inline constexpr llvm::StringLiteral bulk = "bulk";

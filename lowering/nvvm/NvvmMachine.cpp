@@ -339,6 +339,13 @@ public:
     return call("ff.to." + floatName(format) + suffix, b.getI16Type(), {high, low}).front();
   }
 
+  Value narrowFinitePair(Value low, Value high) override {
+    Instruction ptx(b);
+    std::string result = ptx.output(word), upper = ptx.input(high);
+    return ptx.emitPure(
+        formatv("cvt.rn.satfinite.bf16x2.f32 {0}, {1}, {2};", result, upper, ptx.input(low)));
+  }
+
   Value roundForMma(Value value) override {
     Instruction ptx(b);
     std::string result = ptx.output(word);

@@ -73,12 +73,18 @@ static Expr shift(Operation *op, Expr value, Expr count) {
   return shifted.unless(bounded.notEquals(count), 0);
 }
 
-/// C's `fmod`, by way of an `f64` quotient: exact for `f32` while that is below 2^29.
+/// C's `fmod`, by way of `f64` quotients. One below 2^29 times an `f32` is exact, so an `f32`
+/// quotient, which is below 2^277, is taken 28 bits at a time.
 static Expr floatRemainder(Expr lhs, Expr rhs) {
   Type f64 = lhs.builder().getF64Type();
   Expr dividend = lhs.abs().cast<arith::ExtFOp>(f64);
   Expr divisor = rhs.abs().cast<arith::ExtFOp>(f64);
-  Expr rest = dividend - (dividend / divisor).apply<math::FloorOp>() * divisor;
+  Expr rest = dividend, inverse = divisor.like(1) / divisor;
+  for (int bits = lhs.type() == f64 ? 0 : 9 * 28; bits > 0; bits -= 28) {
+    Expr digits = (rest * inverse * std::ldexp(1, -bits)).apply<math::FloorOp>();
+    rest = rest - digits * std::ldexp(1, bits) * divisor;
+  }
+  rest = rest - (rest / divisor).apply<math::FloorOp>() * divisor;
   rest = rest.unless(rest < 0, rest + divisor).atLeast(0);
   rest = rest.unless(rest >= divisor, 0).unless(dividend < divisor, dividend);
   return rest.cast<arith::TruncFOp>(lhs.type()).withSignOf(lhs);

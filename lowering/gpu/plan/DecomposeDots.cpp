@@ -181,11 +181,13 @@ private:
   }
 
   /// Two bf16 tiles that sum to the operand within 2^-17; the second is null if the first is exact.
+  /// An infinity goes in the low part, which never meets the other's low part, of either sign.
   std::pair<Value, Value> split(const Operand &operand) {
     if (fitsBf16(operand.type()))
       return {widen(operand, b.getBF16Type()), Value()};
     Value wide = widen(operand, b.getF32Type());
     Value high = b.convert(wide, b.getBF16Type());
+    high.getDefiningOp()->setAttr(plan::finite, b.getUnitAttr());
     Value rest = arith::SubFOp::create(b, wide, b.convert(high, b.getF32Type()));
     return {high, b.convert(rest, b.getBF16Type())};
   }
@@ -195,7 +197,8 @@ private:
     auto [rhsHigh, rhsLow] = split(product.rhs);
     auto [lhsHigh, lhsLow] = split(product.lhs);
     Value total = product.accumulator;
-    for (auto [lhs, rhs] : {std::pair(lhsHigh, rhsLow), {lhsLow, rhsHigh}, {lhsHigh, rhsHigh}})
+    // The high parts go first, so that a sum which overflows does so with the right sign.
+    for (auto [lhs, rhs] : {std::pair(lhsHigh, rhsHigh), {lhsLow, rhsHigh}, {lhsHigh, rhsLow}})
       if (lhs && rhs)
         total = multiplyMatrices({{lhs}, {rhs}, total}, b.getBF16Type());
     return total;

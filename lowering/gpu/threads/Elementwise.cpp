@@ -69,6 +69,9 @@ Value ThreadEmitter::emitApproximation(Operation *op, ValueRange operands) {
 
 static bool isHalf(Type type) { return type.isF16() || type.isBF16(); }
 
+/// What would round to infinity becomes 1 or -1, which no MMA's products can overflow with.
+static Expr withinBf16(Expr x) { return x.unless(x.abs() >= 0x1.ffp127, x.like(1).withSignOf(x)); }
+
 /// Converts up to four neighbouring elements.
 Values ThreadEmitter::convertGroup(ConvertOp op, ValueRange group) {
   Type from = getElementTypeOrSelf(op.getSource()), to = getElementTypeOrSelf(op.getResult());
@@ -113,6 +116,12 @@ Values ThreadEmitter::convertGroup(ConvertOp op, ValueRange group) {
     });
   if (from.isF32() && isHalf(to))
     return inPairs([&](Value low, Value high) {
+      if (op->hasAttr(plan::finite)) {
+        if (Value word = machine.narrowFinitePair(low, high))
+          return words.unpack(word, to, 2);
+        low = withinBf16(Expr(b, low));
+        high = withinBf16(Expr(b, high));
+      }
       if (Values scaled = widening.narrowPair(low, high, to); !scaled.empty())
         return scaled;
       Value pair = LLVM::PoisonOp::create(b, VectorType::get(2, f32));

@@ -249,6 +249,8 @@ public:
   virtual Values widenPair(mlir::Value word, int pair, mlir::Type format) = 0;
   /// Two `f32` as two 8- or 4-bit floats in an `i16`, saturating.
   virtual mlir::Value narrowFp8Pair(mlir::Value low, mlir::Value high, mlir::Type format) = 0;
+  /// Two `f32` as a word of two `bf16`, saturating; null if no instruction does that.
+  virtual mlir::Value narrowFinitePair(mlir::Value, mlir::Value) { return {}; }
   /// An `f32` as the word that an MMA takes.
   virtual mlir::Value roundForMma(mlir::Value value) = 0;
   virtual mlir::Value approximate(Approximation function, mlir::Value value) = 0;

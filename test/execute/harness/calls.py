@@ -9,7 +9,7 @@ import tile_abi
 from .backends import Failure
 from .data import DTYPES
 from .expect import Output
-from .memory import GUARD, INPUT_POISON, OUTPUT_POISON, LaidOut, Storage, aligned_copy
+from .memory import GUARD, INPUT_POISON, OUTPUT_POISON, LaidOut, aligned_copy, store
 
 
 class Run:
@@ -17,6 +17,7 @@ class Run:
         self._function, self._parameters = backend.function(case), case.parameters()
         self._memory, self._sanitized = backend.memory, sanitized
         self.fast = not (backend.simulated or sanitized)  # whether large inputs are affordable
+        self.on_host = backend.memory.device[0] == tile_abi.CPU  # so sparse layouts are affordable
         self.allocation_unit = 1  # bytes
         self.calls = 0
 
@@ -48,7 +49,7 @@ class Run:
         for (name, type), value in zip(self._parameters.items(), arguments, strict=True):
             value, its_layout = _unwrap(value, layout)
             if isinstance(value, np.ndarray | Output):
-                storage = _store(value, type, its_layout)
+                storage = _store_argument(value, type, its_layout)
                 tensors.append((name, value, storage))
                 passed.append(self._upload(storage))
             else:
@@ -94,14 +95,14 @@ def _unwrap(value, layout):
     return (value.value, value.layout) if isinstance(value, LaidOut) else (value, layout)
 
 
-def _store(value, type, layout):
+def _store_argument(value, type, layout):
     if isinstance(value, np.ndarray):
-        return Storage(value, layout, INPUT_POISON)
+        return store(value, layout, INPUT_POISON)
     if value.initial is not None:
-        return Storage(value.initial, layout, OUTPUT_POISON)
+        return store(value.initial, layout, OUTPUT_POISON)
     dtype = DTYPES[value.type or type]
     garbage = np.full(dtype.itemsize, OUTPUT_POISON, np.uint8).view(dtype).reshape(())
-    return Storage(np.broadcast_to(garbage, value.shape), layout, OUTPUT_POISON)
+    return store(np.broadcast_to(garbage, value.shape), layout, OUTPUT_POISON)
 
 
 def _scalar(type, value):

@@ -1,5 +1,6 @@
 """Lays tensors out in poisoned storage, so that a stray read or write changes a result."""
 
+import mmap
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,8 @@ from .data import bit_width, type_of
 GUARD = 512  # elements before and after a tensor; a multiple of any alignment that matters
 INPUT_POISON = 0xFF  # NaN in every float type that has one, but f8e4m3fnuz
 OUTPUT_POISON = 0xF7  # large, and not a value that a reference is likely to give
+FAR = 2**32
+MAP_NORESERVE = 0x4000  # Linux's, which Python names only from 3.13
 
 
 @dataclass
@@ -96,6 +99,43 @@ class Storage:
     def _elements(self, cells):
         strides = [stride * cells.itemsize for stride in self.strides]
         return as_strided(cells[self._first :], self.shape, strides)
+
+
+class SparseStorage:
+    """A tensor that spans many GiB of the host's addresses, of which few pages are ever touched.
+
+    apart  each position of the first axis is 2^31 + 1024 elements from the next
+    last   the array is only the end of the tensor, whose first axis has FAR more positions
+    """
+
+    LAYOUTS = ("apart", "last")
+
+    def __init__(self, array, layout, poison):
+        parts = np.split(array, len(array)) if layout == "apart" else [array]
+        self._parts = [Storage(part, "padded", poison) for part in parts]
+        first = self._parts[0]
+        self.type, self.first_byte, self.strides = first.type, first.first_byte, [*first.strides]
+        skipped = FAR if layout == "last" else 0
+        self.shape = (skipped + len(array), *array.shape[1:])
+        if layout == "apart":
+            self.strides[0] = 2**31 + 1024
+        starts = [(skipped + i) * self.strides[0] * first.bits // 8 for i in range(len(parts))]
+        self.end_byte = starts[-1] + first.end_byte
+        flags = mmap.MAP_PRIVATE | MAP_NORESERVE
+        self.bytes = np.frombuffer(mmap.mmap(-1, starts[-1] + first.bytes.size, flags), np.uint8)
+        for part, start in zip(self._parts, starts, strict=True):
+            window = self.bytes[start : start + part.bytes.size]
+            window[:], part.bytes = part.bytes, window
+
+    def read(self):
+        return np.concatenate([part.read() for part in self._parts])
+
+    def stray_writes(self, writable):
+        return np.concatenate([part.stray_writes(writable) for part in self._parts])
+
+
+def store(array, layout, poison):
+    return (SparseStorage if layout in SparseStorage.LAYOUTS else Storage)(array, layout, poison)
 
 
 def aligned_copy(data):
