@@ -1,1 +1,1 @@
-tile_library(TileDriver TileFrontend TileHost TileCpu TileGpu TileEmbeddedRuntime)
+tile_library(TileDriver TileFrontend TileHost TileCpu TileGpu TileReport TileEmbeddedRuntime)

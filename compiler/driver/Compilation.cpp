@@ -60,6 +60,9 @@ GpuOptions Compilation::gpuOptions(StringRef target) const {
 }
 
 OwningOpRef<ModuleOp> Compilation::load() {
+  // The standard input can be read only once.
+  if (sources.getNumBuffers() > 0)
+    return loadAgain(givenOptions.frontend);
   FileOrError file = readSourceFile(givenOptions.input);
   if (!file) {
     emitError(nowhere(), "cannot read '")

@@ -5,6 +5,7 @@
 #include "compiler/driver/Files.h"
 #include "compiler/driver/Header.h"
 #include "compiler/driver/Object.h"
+#include "compiler/driver/Reporting.h"
 #include "compiler/driver/Stages.h"
 
 #include "llvm/Support/FileSystem.h"
@@ -64,7 +65,11 @@ LogicalResult compileToFiles(Compilation &compilation) {
       llvm::sys::fs::equivalent(options.input, options.output))
     return emitError(compilation.nowhere(), "the output would replace the input, '")
            << options.input << "'";
-  return options.emit.empty() ? writeObject(compilation) : writeStage(compilation);
+  if (!options.emit.empty())
+    return writeStage(compilation);
+  if (!options.output.empty() && failed(writeObject(compilation)))
+    return failure();
+  return options.report.empty() ? success() : printReport(compilation, llvm::outs());
 }
 
 } // namespace tile

@@ -29,6 +29,7 @@ std::string helpText() {
   return formatv(R"(usage: tilec FILE --target T[,T...] -o NAME.o|NAME.so [options]
        tilec FILE [--target T] --emit=STAGE [-o FILE] [options]
        tilec check FILE... [--target T[,T...]] [options]
+       tilec FILE --target T[,T...] --report[=json] [options]
        tilec run FILE [--entry F] [--target T] [--simulate] [NAME=VALUE...] -o DIR [options]
 
 Compiles a .tile file, or the tile dialect's MLIR text, to an object and the C header NAME.h.
@@ -42,11 +43,14 @@ options:
   -I DIR             look for imports in DIR too
   --emit=STAGE       write that stage instead of an object
   --explain          report each kernel's plan, and each fast path not taken
+  --report[=json]    print each GPU kernel's registers, occupancy and main loop; with
+                     --simulate, also the bytes that it moves and its bank conflicts
   --lineinfo         keep source lines in GPU code, for profilers
   --ptxas PATH       the assembler to use, or "none" to embed PTX
   -j, --jobs N       how many GPU kernels to compile at once; by default one a core, up to 8
   --entry F          the function to run, if the file exports several
   --simulate         run a GPU target's code on the CPU, and check it
+  --processors N     how many multiprocessors the simulated device has; by default 4
   --version, --help
 
 stages:
@@ -79,6 +83,8 @@ static bool setFlag(Options &options, StringRef name) {
     options.command = Options::Command::Version;
   else if (name == "--explain")
     options.explain = true;
+  else if (name == "--report" || name == "--report=text" || name == "--report=json")
+    options.report = name.ends_with("json") ? "json" : "text";
   else if (name == "--lineinfo")
     options.lineInfo = true;
   else if (name == "--simulate")
@@ -100,7 +106,9 @@ static Error setValue(Options &options, StringRef argument, ArrayRef<const char 
                             .Case("--tuning", &options.tuning)
                             .Case("--entry", &options.entry)
                             .Default(nullptr);
-  if (!single && !is_contained({"--target", "-D", "-I", "-j", "--jobs"}, name))
+  if (name == "--report")
+    return createStringError("--report is text or json, not '" + value + "'");
+  if (!single && !is_contained({"--target", "--processors", "-D", "-I", "-j", "--jobs"}, name))
     return createStringError("unknown option '" + argument + "'; see tilec --help");
   if (name == argument && !rest.empty())
     value = rest.consume_front();
@@ -112,6 +120,11 @@ static Error setValue(Options &options, StringRef argument, ArrayRef<const char 
     return to_integer(value, options.jobs, 10) && options.jobs > 0 && options.jobs <= 1024
                ? Error::success()
                : createStringError(name + " takes a number from 1 to 1024, not '" + value + "'");
+  if (name == "--processors")
+    return to_integer(value, options.processors, 10) && options.processors > 0 &&
+                   options.processors <= 65536
+               ? Error::success()
+               : createStringError(name + " takes a number from 1 to 65536, not '" + value + "'");
   if (single && !single->empty())
     return createStringError(name + " is given twice");
   if (single)
@@ -136,6 +149,18 @@ static Error addPositional(Options &options, StringRef argument) {
     return createStringError("'" + name + "' is given twice");
   else
     options.bindings.emplace_back(name, value);
+  return Error::success();
+}
+
+static Error checkReport(const Options &options) {
+  if (options.processors != 0 && !options.simulate)
+    return createStringError("--processors is for --simulate");
+  if (options.report.empty())
+    return Error::success();
+  if (!options.emit.empty())
+    return createStringError("--report does not go with --emit");
+  if (all_of(options.targets, [](StringRef target) { return target == cpuTarget; }))
+    return createStringError("--report needs a GPU target: " + join(gpuTargetNames(), ", "));
   return Error::success();
 }
 
@@ -179,6 +204,8 @@ static Error checkCompile(const Options &options) {
   if (options.targets.empty())
     return createStringError("say what to compile for with --target: " + join(targetNames(), ", "));
   StringRef output = options.output;
+  if (output.empty() && !options.report.empty())
+    return Error::success();
   if (!output.ends_with(".o") && !output.ends_with(".so"))
     return createStringError("name the output with -o NAME.o or -o NAME.so");
   return Error::success();
@@ -193,6 +220,11 @@ Expected<Options> parseOptions(ArrayRef<const char *> arguments) {
     options.command = Options::Command::Check;
     arguments.consume_front();
   }
+  // A report on a simulation needs a run, whether or not its outputs are kept.
+  if (any_of(arguments, [](StringRef word) { return word == "--simulate"; }) &&
+      any_of(arguments, [](StringRef word) { return word.starts_with("--report"); }) &&
+      options.command == Options::Command::Compile)
+    options.command = Options::Command::Run;
   while (!arguments.empty()) {
     StringRef argument = arguments.consume_front();
     if (!setFlag(options, argument))
@@ -205,6 +237,8 @@ Expected<Options> parseOptions(ArrayRef<const char *> arguments) {
   }
   if (options.input.empty())
     return createStringError("no input file; see tilec --help");
+  if (Error error = checkReport(options))
+    return error;
   if (Error error =
           options.command == Options::Command::Run ? checkRun(options) : checkCompile(options))
     return error;

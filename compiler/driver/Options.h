@@ -27,12 +27,14 @@ struct Options {
   std::string ptxas;
   bool explain = false;
   bool lineInfo = false;
+  std::string report; ///< "text", "json", or empty for none.
   unsigned jobs = 0;  ///< How many kernels to compile at once. 0 leaves it to the machine.
   std::string tuning; ///< The tuning file or "none". Empty means the one beside the input.
 
   // For `tilec run`, which has exactly one target.
   std::string entry;
   bool simulate = false;
+  unsigned processors = 0; ///< Of the simulated device. 0 leaves it to the simulator.
   std::vector<std::pair<std::string, std::string>> bindings; ///< Each `NAME=VALUE`.
 };
 

@@ -3,9 +3,11 @@
 #include "compiler/run/Run.h"
 
 #include "compiler/driver/Files.h"
+#include "compiler/driver/Reporting.h"
 #include "compiler/run/Arguments.h"
 #include "compiler/run/LoadedProgram.h"
 #include "compiler/run/Memory.h"
+#include "compiler/simulator/Simulator.h"
 #include "runtime/Program.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -180,6 +182,8 @@ Error callAndWrite(const Options &options, const Export &entry, LoadedProgram &p
     return error;
   if (Error error = call.run(*inputs))
     return error;
+  if (options.output.empty())
+    return Error::success();
   Expected<std::vector<OutputFile>> files = call.outputs(options.output);
   if (!files)
     return files.takeError();
@@ -192,7 +196,7 @@ Error callAndWrite(const Options &options, const Export &entry, LoadedProgram &p
 
 LogicalResult runOnFiles(Compilation &compilation) {
   const Options &options = compilation.options();
-  if (options.output.empty())
+  if (options.output.empty() && options.report.empty())
     return mlir::emitError(compilation.nowhere(), "name a folder for the outputs with -o DIR");
   std::unique_ptr<LoadedProgram> program = LoadedProgram::load(compilation);
   if (!program)
@@ -200,7 +204,14 @@ LogicalResult runOnFiles(Compilation &compilation) {
   Expected<const Export *> entry = findEntry(program->signatures().exports, options.entry);
   if (!entry)
     return compilation.report(entry.takeError());
+  Simulator *simulator = program->simulator();
+  if (simulator && options.processors != 0)
+    simulator->processorCount = options.processors;
+  if (simulator && !options.report.empty())
+    simulator->traffic.emplace();
   Error error = callAndWrite(options, **entry, *program);
+  if (!error && !options.report.empty())
+    return printReport(compilation, outs(), simulator ? &*simulator->traffic : nullptr);
   if (!error)
     return success();
   std::string message = toString(std::move(error));

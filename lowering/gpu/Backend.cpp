@@ -67,6 +67,8 @@ std::unique_ptr<llvm::Module> tile::translateKernels(ModuleOp module, const Targ
   for (llvm::Function &function : *translated)
     annotate(function);
   runLLVMPasses(*translated, *machine, llvmPasses);
+  if (target.backend.finishKernel)
+    llvm::for_each(*translated, target.backend.finishKernel);
   return translated;
 }
 

@@ -24,6 +24,8 @@ struct Backend {
   void (*registerDialects)(mlir::DialectRegistry &);
   std::unique_ptr<Machine> (*createMachine)(mlir::ImplicitLocOpBuilder &, const Target &);
   std::unique_ptr<llvm::TargetMachine> (*createTargetMachine)(const Target &);
+  /// Adds what only the back end should see to an optimised kernel. May be null.
+  void (*finishKernel)(llvm::Function &) = nullptr;
 };
 
 extern const Backend nvvmBackend;

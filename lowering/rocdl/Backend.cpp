@@ -2,6 +2,7 @@
 
 #include "lowering/gpu/Backend.h"
 
+#include "lowering/rocdl/Buffers.h"
 #include "lowering/rocdl/RocdlMachine.h"
 
 #include "mlir/Target/LLVMIR/Dialect/ROCDL/ROCDLToLLVMIRTranslation.h"
@@ -30,4 +31,5 @@ const Backend tile::rocdlBackend = {"rocdl",
                                     {"amdgcn", "hsaco"},
                                     registerROCDLDialectTranslation,
                                     createRocdlMachine,
-                                    createTargetMachine};
+                                    createTargetMachine,
+                                    rocdl::separateLdsLoads};
