@@ -5,6 +5,7 @@
 #include "compiler/driver/Diagnostics.h"
 #include "compiler/driver/KernelCode.h"
 #include "compiler/driver/Ptxas.h"
+#include "compiler/driver/Tuning.h"
 #include "dialects/tile/Attributes.h"
 #include "lowering/cpu/CpuCode.h"
 #include "lowering/host/Passes.h"
@@ -120,7 +121,8 @@ OwningOpRef<ModuleOp> Compilation::loadOutlined() {
   if (!module)
     return nullptr;
   if (!givenOptions.targets.empty()) {
-    if (failed(checkEveryExportServes(*module, givenOptions.targets)))
+    if (failed(checkEveryExportServes(*module, givenOptions.targets)) ||
+        failed(applyTuning(*this, *module)))
       return nullptr;
     keepVariantsFor(*module, givenOptions.targets);
   }
@@ -175,6 +177,10 @@ LogicalResult Compilation::addGpuImages(ModuleOp kernels, StringRef target, Host
   std::vector<KernelCode> compiled = compileEachKernel(
       kernels, target, givenOptions, [](const KernelCode &kernel) { return kernel.isCompiled; });
   for (KernelCode &kernel : compiled) {
+    if (!kernel.isCompiled && !kernel.diagnostics.empty() && isOnlyTuned(kernels, kernel.name))
+      kernel.diagnostics.back().attachNote()
+          << "that is with the settings of '" << tuningPath(givenOptions)
+          << "'; run tilec tune again, or build with --tuning none";
     for (Diagnostic &diagnostic : kernel.diagnostics)
       context.getDiagEngine().emit(std::move(diagnostic));
     if (!kernel.isCompiled)

@@ -31,10 +31,12 @@ std::string helpText() {
        tilec check FILE... [--target T[,T...]] [options]
        tilec FILE --target T[,T...] --report[=json] [options]
        tilec run FILE [--entry F] [--target T] [--simulate] [NAME=VALUE...] -o DIR [options]
+       tilec bench|tune FILE [--entry F] [--target T] [NAME=VALUE...] [options]
 
 Compiles a .tile file, or the tile dialect's MLIR text, to an object and the C header NAME.h.
 `tilec check` reports errors and writes nothing; with --target, also what does not fit a chip.
 `tilec run` calls one function on .npy or .safetensors files and writes its outputs to DIR.
+`tilec bench` times one, and `tilec tune` searches for its fastest settings; see tilec tune --help.
 
 options:
   --target T[,T...]  {0}
@@ -47,6 +49,7 @@ options:
                      --simulate, also the bytes that it moves and its bank conflicts
   --lineinfo         keep source lines in GPU code, for profilers
   --ptxas PATH       the assembler to use, or "none" to embed PTX
+  --tuning FILE      the tuning file, or "none"; by default the one beside FILE, if there is one
   -j, --jobs N       how many GPU kernels to compile at once; by default one a core, up to 8
   --entry F          the function to run, if the file exports several
   --simulate         run a GPU target's code on the CPU, and check it

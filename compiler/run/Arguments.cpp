@@ -10,6 +10,18 @@ using namespace llvm;
 
 namespace tile {
 
+Expected<const Export *> findExport(ArrayRef<Export> exports, StringRef name) {
+  SmallVector<StringRef> names;
+  for (const Export &entry : exports) {
+    if (entry.name == name || (name.empty() && exports.size() == 1))
+      return &entry;
+    names.push_back(entry.name);
+  }
+  return createStringError((name.empty() ? "choose a function with --entry"
+                                         : "there is no function '" + name.str() + "'") +
+                           "; the file exports " + join(names, ", "));
+}
+
 static Expected<Array> readArray(StringRef name, StringRef value) {
   constexpr StringLiteral extension = ".safetensors";
   size_t keyed = value.find((extension + ":").str());

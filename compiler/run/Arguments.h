@@ -10,6 +10,9 @@
 
 namespace tile {
 
+/// The export called `name`, or the only one if that is empty.
+llvm::Expected<const Export *> findExport(llvm::ArrayRef<Export> exports, llvm::StringRef name);
+
 /// What the command line gives, by name.
 struct Inputs {
   llvm::StringMap<Array> arrays;

@@ -123,18 +123,6 @@ private:
   size_t workspaceBytes = 0;
 };
 
-Expected<const Export *> findEntry(ArrayRef<Export> exports, StringRef name) {
-  SmallVector<StringRef> names;
-  for (const Export &entry : exports) {
-    if (entry.name == name || (name.empty() && exports.size() == 1))
-      return &entry;
-    names.push_back(entry.name);
-  }
-  return createStringError((name.empty() ? "choose a function with --entry"
-                                         : "there is no function '" + name.str() + "'") +
-                           "; the file exports " + join(names, ", "));
-}
-
 /// Each line of the report becomes a diagnostic, so that it shows its source line.
 LogicalResult reportFault(StringRef report, mlir::Location function) {
   Regex form("^((.+):([0-9]+):([0-9]+): )?(error|note): (.*)$");
@@ -201,7 +189,7 @@ LogicalResult runOnFiles(Compilation &compilation) {
   std::unique_ptr<LoadedProgram> program = LoadedProgram::load(compilation);
   if (!program)
     return failure();
-  Expected<const Export *> entry = findEntry(program->signatures().exports, options.entry);
+  Expected<const Export *> entry = findExport(program->signatures().exports, options.entry);
   if (!entry)
     return compilation.report(entry.takeError());
   Simulator *simulator = program->simulator();

@@ -5,7 +5,7 @@ tile_tool(tile-opt tile-opt.cpp
   TileHost
 )
 
-tile_tool(tilec tilec.cpp TileRun)
+tile_tool(tilec tilec.cpp TileTune)
 target_compile_definitions(tilec PRIVATE TILE_VERSION="${PROJECT_VERSION}")
 
 tile_tool(tile-lsp tile-lsp.cpp TileLsp)

@@ -3,6 +3,7 @@
 #include "compiler/driver/Check.h"
 #include "compiler/driver/Compile.h"
 #include "compiler/run/Run.h"
+#include "compiler/tune/Commands.h"
 
 #include "llvm/Config/llvm-config.h"
 #include "llvm/Support/InitLLVM.h"
@@ -21,7 +22,10 @@ int main(int argc, char **argv) {
     std::_Exit(1);
   });
 
-  llvm::Expected<Options> options = parseOptions(llvm::ArrayRef(argv + 1, argv + argc));
+  llvm::ArrayRef<const char *> arguments(argv + 1, argv + argc);
+  if (std::optional<int> status = runMeasuringCommand(arguments))
+    return *status;
+  llvm::Expected<Options> options = parseOptions(arguments);
   if (!options) {
     llvm::errs() << "tilec: error: " << llvm::toString(options.takeError()) << '\n';
     return 1;

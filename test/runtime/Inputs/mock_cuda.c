@@ -27,6 +27,7 @@ _Thread_local struct mock_launch mock_last_launch;
 static bool initialised;
 static _Thread_local struct mock_context *stack[8];
 static _Thread_local int depth;
+static _Thread_local float *captured; /* The milliseconds of the graph being captured. */
 
 static int count(int *counter) { return __atomic_add_fetch(counter, 1, __ATOMIC_RELAXED); }
 
@@ -175,6 +176,8 @@ int cuLaunchKernelEx(const struct tile_cu_launch_config *config, void *handle, v
   mock_last_launch = (struct mock_launch){kernel->symbol, kernel->image, *config,
                                           overlaps,       stack[depth],  *(int64_t *)parameters[0]};
   count(&mock.launches);
+  if (captured)
+    *captured += (float)config->block[0] / 1000;
   if (mock.on_launch)
     mock.on_launch(parameters);
   if (getenv("MOCK_CUDA_LOG"))
@@ -225,3 +228,73 @@ int cuMemcpyDtoH_v2(void *to, const void *from, size_t bytes) {
 }
 
 int cuCtxSynchronize(void) { return depth > 0 ? 0 : INVALID; }
+
+/* What the measuring program needs besides. In a graph, a launch takes a microsecond for each
+   thread of a block; nothing else takes any time. A graph and an event are each their time. */
+
+static float now;
+
+int cuMemcpyDtoD_v2(void *to, const void *from, size_t bytes) {
+  return cuMemcpyHtoD_v2(to, from, bytes);
+}
+
+int cuDeviceGetName(char *name, int room, int device) {
+  return snprintf(name, room, "mock %d", device) < room ? 0 : INVALID;
+}
+
+int cuStreamCreate(struct mock_stream **stream, unsigned flags) {
+  REQUIRE(depth > 0 && flags <= 1);
+  *stream = malloc(sizeof **stream);
+  (*stream)->context = stack[depth];
+  return 0;
+}
+
+int cuStreamBeginCapture_v2(void *stream, int mode) {
+  REQUIRE(stream && mode == 0 && !captured);
+  captured = calloc(1, sizeof *captured);
+  return 0;
+}
+
+int cuStreamEndCapture(void *stream, float **graph) {
+  REQUIRE(stream && captured);
+  *graph = captured;
+  captured = NULL;
+  return 0;
+}
+
+int cuGraphInstantiateWithFlags(float **executable, const float *graph, unsigned long long flags) {
+  REQUIRE(flags == 0);
+  *executable = malloc(sizeof *graph);
+  **executable = *graph;
+  return 0;
+}
+
+int cuGraphDestroy(void *graph) { return cuMemFree_v2(graph); }
+
+int cuGraphExecDestroy(void *executable) { return cuMemFree_v2(executable); }
+
+int cuGraphLaunch(const float *executable, void *stream) {
+  REQUIRE(stream && !captured);
+  now += *executable;
+  return 0;
+}
+
+int cuEventCreate(float **event, unsigned flags) {
+  REQUIRE(depth > 0 && flags == 0);
+  *event = calloc(1, sizeof **event);
+  return 0;
+}
+
+int cuEventRecord(float *event, void *stream) {
+  REQUIRE(stream);
+  *event = now;
+  return 0;
+}
+
+int cuEventSynchronize(void *event) { return event ? 0 : INVALID; }
+
+int cuEventElapsedTime(float *milliseconds, const float *start, const float *end) {
+  *milliseconds = *end - *start;
+  now = 0;
+  return 0;
+}

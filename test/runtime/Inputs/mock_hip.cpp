@@ -4,7 +4,8 @@
 // object's metadata, and logs to the standard output. A misuse ends the process.
 //
 //   MOCK_HIP_CHIPS    the devices, such as `gfx950,gfx942`
-//   MOCK_HIP_MODULES  a folder with `CHIP.ll`, the module that each code object was made from
+//   MOCK_HIP_MODULES  a folder with `CHIP.ll`, the module that each code object was made from.
+//                     Without it, launches are checked but not run or logged.
 //   MOCK_HIP_FAIL     a function that fails the first time
 //
 //===----------------------------------------------------------------------===//
@@ -40,6 +41,19 @@ using namespace llvm;
 
 struct ihipStream_t {
   int device;
+};
+
+// A launch in a graph takes a microsecond, and nothing else takes any time.
+struct ihipGraph {
+  int launches = 0;
+};
+
+struct hipGraphExec {
+  int launches;
+};
+
+struct ihipEvent_t {
+  int microseconds = 0;
 };
 
 struct ihipModuleSymbol_t {
@@ -85,6 +99,8 @@ struct State {
   StringRef failing = setting("MOCK_HIP_FAIL");
   std::map<std::thread::id, int> currentDevices;
   std::map<void *, Allocation> allocations;
+  hipGraph_t captured = nullptr;
+  int microseconds = 0;
 };
 
 State &state() {
@@ -256,6 +272,8 @@ hipError_t hipModuleLoadData(hipModule_t *result, const void *image) {
     module.device = device;
     std::string chip = state().chips[device].str();
     readCodeObject(image, chip, module);
+    if (setting("MOCK_HIP_MODULES").empty())
+      return hipSuccess;
     SMDiagnostic problem;
     module.source = parseIRFile(setting("MOCK_HIP_MODULES").str() + "/" + chip + ".ll", problem,
                                 module.context);
@@ -298,8 +316,81 @@ hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned blocks, unsign
             "the kernel was compiled for another size of workgroup or wave");
     require(metadata[".group_segment_fixed_size"].getUInt() + ldsBytes <= state().ldsBytes(device),
             "the launch needs more LDS than the chip has");
+    if (state().captured)
+      ++state().captured->launches;
+    if (!function->module->source)
+      return hipSuccess;
     return simulate(*function, blocks, threads, ldsBytes, parameters);
   });
+}
+
+// What the measuring program needs besides.
+
+hipError_t hipMemcpyDtoD(hipDeviceptr_t to, hipDeviceptr_t from, size_t bytes) {
+  return hipMemcpyDtoH(to, from, bytes);
+}
+
+hipError_t hipDeviceGet(hipDevice_t *device, int ordinal) {
+  *device = ordinal;
+  return state().has(ordinal) ? hipSuccess : hipErrorInvalidDevice;
+}
+
+hipError_t hipDeviceGetName(char *name, int room, hipDevice_t device) {
+  std::snprintf(name, room, "mock %s", state().chips[device].str().c_str());
+  return hipSuccess;
+}
+
+hipError_t hipStreamCreateWithFlags(hipStream_t *stream, unsigned flags) {
+  return flags == hipStreamDefault ? hipStreamCreate(stream) : hipErrorInvalidValue;
+}
+
+hipError_t hipStreamBeginCapture(hipStream_t stream, hipStreamCaptureMode mode) {
+  require(stream && mode == hipStreamCaptureModeGlobal && !state().captured, "a capture is wrong");
+  state().captured = new ihipGraph;
+  return hipSuccess;
+}
+
+hipError_t hipStreamEndCapture(hipStream_t, hipGraph_t *graph) {
+  *graph = std::exchange(state().captured, nullptr);
+  return *graph ? hipSuccess : hipErrorInvalidValue;
+}
+
+hipError_t hipGraphInstantiateWithFlags(hipGraphExec_t *executable, hipGraph_t graph,
+                                        unsigned long long) {
+  *executable = new hipGraphExec{graph->launches};
+  return hipSuccess;
+}
+
+hipError_t hipGraphDestroy(hipGraph_t graph) {
+  delete graph;
+  return hipSuccess;
+}
+
+hipError_t hipGraphExecDestroy(hipGraphExec_t executable) {
+  delete executable;
+  return hipSuccess;
+}
+
+hipError_t hipGraphLaunch(hipGraphExec_t executable, hipStream_t) {
+  state().microseconds += executable->launches;
+  return hipSuccess;
+}
+
+hipError_t hipEventCreateWithFlags(hipEvent_t *event, unsigned flags) {
+  *event = new ihipEvent_t;
+  return flags == hipEventDefault ? hipSuccess : hipErrorInvalidValue;
+}
+
+hipError_t hipEventRecord(hipEvent_t event, hipStream_t) {
+  event->microseconds = state().microseconds;
+  return hipSuccess;
+}
+
+hipError_t hipEventSynchronize(hipEvent_t) { return hipSuccess; }
+
+hipError_t hipEventElapsedTime(float *milliseconds, hipEvent_t start, hipEvent_t end) {
+  *milliseconds = float(end->microseconds - start->microseconds) / 1000;
+  return hipSuccess;
 }
 
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
