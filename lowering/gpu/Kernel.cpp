@@ -41,8 +41,11 @@ ProducerShare Kernel::producerShare() const {
   // With tensor memory, a second warp may issue MMA.
   int64_t extra = target.tensorColumns > 0 ? 2 * lanes : lanes;
   int64_t rounded = llvm::divideCeilSigned(residentBlocks() * (threads() + extra), group) * group;
-  if (target.registersPerProcessor / rounded >= target.registersPerThread)
-    return {extra, 0, 0, target.registersPerThread};
+  // Accumulators in tensor memory leave the consumers less need, and the issuer has more of its
+  // own.
+  int64_t even = target.registersPerProcessor / rounded;
+  if (even >= target.registersPerThread || target.tensorColumns > 0)
+    return {extra, 0, 0, std::min(even / unit * unit, target.registersPerThread)};
   int64_t launch =
       target.registersPerProcessor / residentBlocks() / (threads() + group) / unit * unit;
   auto leftBy = [&](int64_t taken) {

@@ -50,6 +50,7 @@ struct Mutation {
   const char *instructions; ///< A pattern for their intrinsic's name, their assembly or `fence`.
   const char *fault;        ///< A pattern for the report.
   void (*change)(CallInst &) = drop;
+  bool oneAtATime = false; ///< Each such instruction of the fast version makes a mutant.
 };
 
 /// Reading too early shows as uninitialised memory if the reader happens to run first.
@@ -75,19 +76,25 @@ protected:
 
     for (const Mutation &mutation : mutations) {
       SCOPED_TRACE(mutation.instructions);
-      std::unique_ptr<Module> mutant = CloneModule(*code->simulatedKernels);
-      apply(mutation, *mutant);
-      ASSERT_EQ(toString(program->simulator()->load(*mutant)), "");
-      std::string fault = run(*program, function);
-      EXPECT_TRUE(Regex(mutation.fault).match(fault)) << fault;
-      EXPECT_TRUE(reports(fault, options.input + ":"));
+      for (size_t which = 0, count = 1; which < count; ++which) {
+        std::unique_ptr<Module> mutant = CloneModule(*code->simulatedKernels);
+        count = apply(mutation, *mutant, which);
+        ASSERT_EQ(toString(program->simulator()->load(*mutant)), "");
+        std::string fault = run(*program, function);
+        EXPECT_TRUE(Regex(mutation.fault).match(fault)) << which << ": " << fault;
+        EXPECT_TRUE(reports(fault, options.input + ":"));
+      }
     }
   }
 
 private:
-  static void apply(const Mutation &mutation, Module &module) {
+  /// Makes mutant number `which`, and returns how many there are.
+  static size_t apply(const Mutation &mutation, Module &module, size_t which) {
+    size_t found = 0;
     Regex pattern(mutation.instructions);
     for (Function &function : module) {
+      if (mutation.oneAtATime && !function.getName().ends_with("_fast"))
+        continue;
       for (Instruction &instruction : make_early_inc_range(instructions(function))) {
         auto *call = dyn_cast<CallInst>(&instruction);
         if (isa<FenceInst>(instruction) && pattern.match("fence"))
@@ -96,10 +103,12 @@ private:
           continue;
         auto *assembly = dyn_cast<InlineAsm>(call->getCalledOperand());
         if (pattern.match(assembly ? assembly->getAsmString()
-                                   : call->getCalledOperand()->getName()))
+                                   : call->getCalledOperand()->getName()) &&
+            (!mutation.oneAtATime || found++ == which))
           mutation.change(*call);
       }
     }
+    return found;
   }
 
   static std::vector<_Float16> smallIntegers(int64_t count) {
@@ -117,7 +126,11 @@ private:
     tile_tensor tensors[] = {tensor(a, shapes[0]), tensor(b, shapes[1]), tensor(c, shapes[2])};
     using Export = tile_status(tile_tensor *, tile_tensor *, tile_tensor *, const tile_call *);
     auto *call = reinterpret_cast<Export *>(program.lookup(function));
-    return call(&tensors[0], &tensors[1], &tensors[2], nullptr) == TILE_OK ? "" : tile_last_error();
+    tile_call options{.size = sizeof(tile_call),
+                      .workspace = workspace.data(),
+                      .workspace_bytes = workspace.size()};
+    return call(&tensors[0], &tensors[1], &tensors[2], &options) == TILE_OK ? ""
+                                                                            : tile_last_error();
   }
 
   void expectProduct() const {
@@ -132,6 +145,7 @@ private:
 
   std::vector<_Float16> a = smallIntegers(m * k), b = smallIntegers(k * n),
                         c = smallIntegers(m * n);
+  alignas(256) std::array<char, size_t{1} << 17> workspace = {};
 };
 
 TEST_F(Mutants, AsyncCopiesOnSm80) {
@@ -171,6 +185,42 @@ TEST_F(Mutants, WarpgroupMultipliesOnSm90) {
 TEST_F(Mutants, ThreadStoresOnSm90) {
   check("sm_90a", "computed",
         {{"barrier.cta", race}, {"fence.proxy", "missing proxy fence.*wgmma"}});
+}
+
+TEST_F(Mutants, IssuingWarpOnSm100) {
+  check("sm_100a", "persistent",
+        {{"tcgen05.commit", "deadlock"},
+         {"mbarrier.arrive.shared", "deadlock"},
+         {"try_wait", "race|uninitialised|overrun"},
+         {"wait::ld", "no wait orders this tcgen05.mma"},
+         {"fence::before", "no tcgen05.fence::before_thread_sync"},
+         {"fence::after", "no tcgen05.fence::after_thread_sync"},
+         {"tcgen05.alloc", "uninitialised memory"},
+         {"tcgen05.dealloc", "leak"}});
+}
+
+TEST_F(Mutants, AccumulatorStoresOnSm100) {
+  check("sm_100a", "rescaled",
+        {{"barrier.cta", "race|uninitialised"},
+         {"tcgen05.commit", "deadlock"},
+         {"wait::st", "no wait orders this tcgen05.mma"},
+         {"wait::ld", "no wait orders this tcgen05.st"},
+         {"fence::before", "no tcgen05.fence::before_thread_sync"},
+         {"fence::after", "no tcgen05.fence::after_thread_sync"}});
+}
+
+TEST_F(Mutants, BlockScalesOnSm100) {
+  check("sm_100a", "scaled",
+        {{"tcgen05.cp", "uninitialised memory"},
+         {"fence.proxy", "missing proxy fence.*tcgen05.cp"},
+         {"bar.warp.sync", race}});
+}
+
+/// Each commit and each wait on a signal is needed by itself.
+TEST_F(Mutants, EachSignalOnSm100) {
+  for (const char *function : {"persistent", "rescaled"})
+    check("sm_100a", function,
+          {{"tcgen05.commit|try_wait", "deadlock|race|uninitialised|overrun", drop, true}});
 }
 
 TEST_F(Mutants, BarriersOnAmd) {

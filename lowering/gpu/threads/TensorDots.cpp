@@ -68,39 +68,41 @@ struct ThreadEmitter::TensorEmitter {
       }
   }
 
-  void emit(lower::TensorLoadOp op) {
-    size_t count = registersOf(op).size();
-    auto load = [&](OpBuilder &, Location) {
-      Values results(count);
+  /// Stores `sources`, which are registers in the layout of `tile`.
+  void store(Value tile, Value buffer, Value slot, const Values &sources) {
+    int64_t copies = layoutOf(tile).copyMask();
+    e.when(copies ? (Expr(b, e.warpStart) & copies).equals(0) : Value(), [&] {
       unit.beginAccesses();
-      forEachAccess(op, op.getBuffer(), op.getSlot(),
-                    [&](Expr address, TensorAccess access, ArrayRef<int64_t> indices) {
-                      for (auto [index, word] : llvm::zip_equal(
-                               indices, unit.load(address, access, std::ssize(indices))))
-                        results[index] = word;
-                    });
-      unit.endAccesses(false);
-      scf::YieldOp::create(b, results);
-    };
-    auto zeros = [&](OpBuilder &, Location) {
-      scf::YieldOp::create(b, Values(count, e.zero(b.getF32Type())));
-    };
-    e.values[op] = scf::IfOp::create(b, e.scalar(op.getActive()), load, zeros).getResults();
+      forEachAccess(
+          tile, buffer, slot, [&](Expr address, TensorAccess access, ArrayRef<int64_t> indices) {
+            unit.store(address, access,
+                       llvm::map_to_vector(indices, [&](int64_t index) { return sources[index]; }));
+          });
+      unit.endAccesses(true);
+    });
   }
 
   void emit(lower::TensorStoreOp op) {
-    Values sources = e.values[op.getValue()];
-    int64_t copies = layoutOf(op.getValue()).copyMask();
-    e.when(copies ? (Expr(b, e.warpStart) & copies).equals(0) : Value(), [&] {
-      unit.beginAccesses();
-      forEachAccess(op.getValue(), op.getBuffer(), {},
-                    [&](Expr address, TensorAccess access, ArrayRef<int64_t> indices) {
-                      unit.store(address, access, llvm::map_to_vector(indices, [&](int64_t index) {
-                                   return sources[index];
-                                 }));
-                    });
-      unit.endAccesses(true);
+    store(op.getValue(), op.getBuffer(), {}, e.values[op.getValue()]);
+  }
+
+  void emit(lower::TensorLoadOp op) {
+    Values results(registersOf(op).size(), e.zero(b.getF32Type()));
+    // A branch around the loads would keep every register alive until the last has arrived.
+    e.when(e.scalar(op.getActive()) ^ 1, [&] {
+      e.barrier();
+      store(op, op.getBuffer(), op.getSlot(), results);
+      e.barrier();
     });
+    unit.beginAccesses();
+    forEachAccess(op, op.getBuffer(), op.getSlot(),
+                  [&](Expr address, TensorAccess access, ArrayRef<int64_t> indices) {
+                    for (auto [index, word] :
+                         llvm::zip_equal(indices, unit.load(address, access, std::ssize(indices))))
+                      results[index] = word;
+                  });
+    unit.endAccesses(false);
+    e.values[op] = results;
   }
 
   /// The address of a byte in a buffer whose rows run along K.

@@ -20,6 +20,7 @@ class Case:
     check: Callable
     large: bool = False  # too slow for the simulator and the sanitizers
     variant: str | None = None  # how the one @variant that the case calls begins
+    targets: list[str] | None = None  # the only ones that it runs on
 
     @property
     def program(self):
@@ -69,11 +70,13 @@ class Case:
 _declared = []
 
 
-def case(source, *, name=None):
+def case(source, *, name=None, **options):
     """Declares `check(run)` as a case. `source` has one exported function, which `run` calls."""
     source = textwrap.dedent(source).lstrip()
     entry = re.search(r"@export.*?^def (\w+)", source, re.DOTALL | re.MULTILINE)[1]
-    return lambda check: _declared.append(Case(name or check.__name__, source, entry, check))
+    return lambda check: _declared.append(
+        Case(name or check.__name__, source, entry, check, **options)
+    )
 
 
 def kernel_case(entry, *, name=None, **options):

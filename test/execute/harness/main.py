@@ -19,7 +19,7 @@ from .precompile import precompile
 from .workers import run_jobs
 
 GPU_TARGETS = ["sm_80", "sm_90a"]
-SIMULATED_TARGETS = [*GPU_TARGETS, "gfx942", "gfx950"]
+SIMULATED_TARGETS = [*GPU_TARGETS, "sm_100a", "gfx942", "gfx950"]
 
 
 def parse_options():
@@ -54,7 +54,7 @@ def select_jobs(options):
     chosen.sort(key=lambda case: not isinstance(case.source, Path))  # the slowest first
     default = GPU_TARGETS if options.objects else ["cpu", *SIMULATED_TARGETS]
     targets = options.target.split(",") if options.target else default
-    return [(case, target) for case in chosen for target in targets]
+    return [(c, target) for c in chosen for target in targets if target in (c.targets or targets)]
 
 
 def main():
