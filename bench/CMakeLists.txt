@@ -13,7 +13,7 @@ add_custom_target(bundle-files
   COMMAND ${CMAKE_COMMAND} -E copy_directory bench/yardstick ${bundle}/yardstick
   COMMAND ${CMAKE_COMMAND} -E copy_directory kernels ${bundle}/kernels
   COMMAND ${CMAKE_COMMAND} -E copy_directory test/execute ${bundle}/test/execute
-  COMMAND ${copy} ${abi} bench/candidate.py bench/standard.py ${bundle}
+  COMMAND ${copy} ${abi} bench/candidate.py bench/standard.py bench/serving.py ${bundle}
   COMMAND ${copy} ${abi} ${bundle}/test/execute
   COMMAND ${copy} bench/run.py ${bundle}/run
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})

@@ -17,6 +17,8 @@ OBJECTS = Path(os.environ.get("TILE_OBJECTS", Path(__file__).parent / "objects/s
 TYPES = {
     torch.uint8: "u8",
     torch.int32: "i32",
+    torch.int64: "i64",
+    torch.uint64: "u64",
     torch.float16: "f16",
     torch.bfloat16: "bf16",
     torch.float32: "f32",
@@ -29,7 +31,9 @@ def _load(library: Path, name: str) -> tile_abi.Function:
     return tile_abi.Function(ctypes.CDLL(str(library)).__getitem__, name)
 
 
-def _argument(value: torch.Tensor | bool | float) -> object:
+def _argument(value: torch.Tensor | bool | float | None) -> object:
+    if value is None:
+        return None
     if not isinstance(value, torch.Tensor):
         return ctypes.c_int(value) if isinstance(value, bool) else ctypes.c_float(value)
     device = (tile_abi.CUDA, value.device.index)
@@ -38,7 +42,7 @@ def _argument(value: torch.Tensor | bool | float) -> object:
 
 
 def kernel(name: str, library: Path | None = None) -> Callable[..., None]:
-    def launch(*values: torch.Tensor | bool | float) -> None:
+    def launch(*values: torch.Tensor | bool | float | None) -> None:
         function = _load(library or OBJECTS / f"{name}.so", name)
         arguments = [_argument(value) for value in values]
         size = function.workspace_bytes(arguments)

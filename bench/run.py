@@ -6,6 +6,7 @@ usage: run [all]
        run sanitize [OPTION...]   the small cases under compute-sanitizer; the same options
        run bench [OPTION...]      the yardstick, with its options; with none, `standard` too
        run standard [KERNEL...]   matmul, attention, rms_norm and softmax against their peers
+       run serving [FUNCTION...]  the times of the serving kernels
        run demo                   the C example
 """
 
@@ -73,6 +74,10 @@ def standard(options: list[str]) -> bool:
     return succeeds(*PYTHON, "standard.py", *options)
 
 
+def serving(options: list[str]) -> bool:
+    return succeeds(*PYTHON, "serving.py", *options)
+
+
 def bench(options: list[str]) -> bool:
     passed = succeeds(*PYTHON, "-m", "yardstick", "--impl", "candidate.py", *options)
     return passed if options else standard([]) and passed
@@ -83,7 +88,7 @@ def demo(options: list[str]) -> bool:
 
 
 COMMANDS: dict[str, Callable[[list[str]], bool]] = {
-    command.__name__: command for command in (tests, sanitize, bench, standard, demo)
+    command.__name__: command for command in (tests, sanitize, bench, standard, serving, demo)
 }
 
 
