@@ -23,8 +23,12 @@ using namespace mlir;
 
 namespace tile {
 
-/// Those that a hint's range allows are tried.
-static constexpr auto hintValues = std::to_array<int64_t>({0, 1, 2, 3, 4, 5, 6, 8, 16, 32});
+/// Those that the hint's range allows are tried, so a new hint needs no entry here.
+static SmallVector<int64_t> valuesWorthTrying(const Hint &hint) {
+  if (hint.name == "warps" || hint.name == "group")
+    return {1, 2, 4, 8, 16, 32};
+  return {0, 1, 2, 3, 4, 5, 6, 8, 16, 32};
+}
 /// Where to start for a hint that the source leaves out.
 static constexpr double middleHint = 3.2;
 
@@ -53,7 +57,7 @@ std::vector<Knob> findKnobs(const Tunables &tunables, ModuleOp defaults, bool ha
       Knob &knob = knobs.emplace_back(Knob{(loop.name + "." + hint.name).str(), true, "", {}});
       if (DictionaryAttr given = loops[loop.location]; given && given.contains(hint.name))
         knob.usual = std::to_string(given.getAs<IntegerAttr>(hint.name).getInt());
-      for (int64_t value : hintValues)
+      for (int64_t value : valuesWorthTrying(hint))
         if (value >= hint.least && value <= hint.most)
           knob.values.push_back(std::to_string(value));
     }

@@ -148,6 +148,10 @@ std::vector<SizeSource> sizeSources(const Variant &variant) {
     if (auto source = required ? required : findSize(variant, symbol, /*optional=*/true))
       sources.push_back(*source);
   }
+  // A flag often decides what work is done at all, so it counts as a size of 0 or 1.
+  for (auto [index, parameter] : llvm::enumerate(variant.parameters))
+    if (!parameter.view && parameter.scalar.isInteger(1))
+      sources.push_back({parameter.name, index, -1});
   return sources;
 }
 
