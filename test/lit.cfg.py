@@ -28,8 +28,26 @@ config.substitutions += [
     ("%differential", f"{config.python} {tests}/differential/run.py --build {config.build_dir}"),
 ]
 
-if shutil.which("ptxas"):
-    config.available_features.add("ptxas")
+config.environment["PYTHONPATH"] = f"{config.build_dir}/python"
+config.environment["TILEC_CACHE"] = f"{config.build_dir}/test/compiled"
+
+for program in ("ptxas", "cargo"):
+    if shutil.which(program):
+        config.available_features.add(program)
+
+nvcc = shutil.which("nvcc") or f"{os.environ.get('CUDA_HOME', '/usr/local/cuda')}/bin/nvcc"
+toolkit = Path(nvcc).resolve().parent.parent
+if (toolkit / "include/cuda.h").exists():
+    config.available_features.add("cuda-headers")
+    config.substitutions.append(("%cuda_headers", str(toolkit / "include")))
+
+# PyTorch is too large for scripts/setup to install.
+if torch_python := os.environ.get("TILE_TORCH_PYTHON"):
+    config.available_features.add("torch")
+    config.substitutions.append(("%torch_python", torch_python))
+
+# rustup finds its toolchains through this.
+config.environment["RUSTUP_HOME"] = os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup"))
 
 if Path(config.build_dir, "test/runtime/libamdhip64.so.7").exists():
     config.available_features.add("hip-headers")

@@ -39,11 +39,14 @@ function(tile_add_library name)
     if("${output}.o" IN_LIST objects)
       message(FATAL_ERROR "tile_add_library(${name}): two sources would both give ${stem}.h")
     endif()
+    # A depfile cannot name a tuning file that has yet to be made.
+    cmake_path(REPLACE_EXTENSION source LAST_ONLY .tuning OUTPUT_VARIABLE tuning)
+    file(GLOB tuning CONFIGURE_DEPENDS "${tuning}")
     add_custom_command(OUTPUT "${output}.o" "${output}.h"
       COMMAND "${CMAKE_COMMAND}" -E make_directory "${folder}"
       COMMAND Tile::tilec "${source}" --target ${targets} ${flags} ${arg_OPTIONS}
               -o "${output}.o" --depfile "${output}.d"
-      DEPENDS Tile::tilec "${source}"
+      DEPENDS Tile::tilec "${source}" ${tuning}
       DEPFILE "${output}.d"
       COMMENT "Compiling ${stem}.tile for ${targets}"
       VERBATIM)

@@ -47,11 +47,7 @@ static std::string sizeText(AffineExpr size, ArrayRef<std::string> names, bool n
   return nested ? "(" + lhs + sign + rhs + ")" : lhs + sign + rhs;
 }
 
-/// As the source would declare it.
-static std::string typeText(const Parameter &parameter, const Variant &variant) {
-  std::string text = typeName(parameter.dtype);
-  if (!parameter.view)
-    return text;
+SmallVector<std::string> shapeText(const Parameter &parameter, const Variant &variant) {
   SmallVector<std::string> sizes;
   for (auto [axis, size] : llvm::enumerate(parameter.view.getShape())) {
     if (parameter.shape)
@@ -59,7 +55,15 @@ static std::string typeText(const Parameter &parameter, const Variant &variant) 
     else
       sizes.push_back(ShapedType::isDynamic(size) ? "?" : std::to_string(size));
   }
-  text += "[" + llvm::join(sizes, ", ") + "]";
+  return sizes;
+}
+
+/// As the source would declare it.
+static std::string typeText(const Parameter &parameter, const Variant &variant) {
+  std::string text = typeName(parameter.dtype);
+  if (!parameter.view)
+    return text;
+  text += "[" + llvm::join(shapeText(parameter, variant), ", ") + "]";
   if (parameter.written)
     text = (parameter.read ? "InOut[" : "Out[") + text + "]";
   return parameter.optional ? "Optional[" + text + "]" : text;

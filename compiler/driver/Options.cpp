@@ -43,6 +43,8 @@ options:
   -o PATH            where the output goes
   -D NAME=VALUE      override a constant
   -I DIR             look for imports in DIR too
+  --depfile PATH     write a Make rule that names every file read
+  --tvm-ffi          also export each function through tvm-ffi's C interface
   --emit=STAGE       write that stage instead of an object
   --explain          report each kernel's plan, and each fast path not taken
   --report[=json]    print each GPU kernel's registers, occupancy and main loop; with
@@ -60,6 +62,7 @@ stages:
 {1}
 examples:
   tilec matmul.tile --target sm_90a,cpu -o matmul.o && cc main.c matmul.o
+  tilec matmul.tile --target sm_90a,gfx950 -o matmul.so     # for Python's tilec.load
   tilec matmul.tile --target sm_90a --emit=ptx
   tilec run matmul.tile a=a.npy b=b.npy -o results
 )",
@@ -88,6 +91,8 @@ static bool setFlag(Options &options, StringRef name) {
     options.explain = true;
   else if (name == "--report" || name == "--report=text" || name == "--report=json")
     options.report = name.ends_with("json") ? "json" : "text";
+  else if (name == "--tvm-ffi")
+    options.tvmFfi = true;
   else if (name == "--lineinfo")
     options.lineInfo = true;
   else if (name == "--simulate")
@@ -104,6 +109,7 @@ static Error setValue(Options &options, StringRef argument, ArrayRef<const char 
       isLong ? argument.split('=') : std::pair(argument.take_front(2), argument.substr(2));
   std::string *single = StringSwitch<std::string *>(name)
                             .Case("-o", &options.output)
+                            .Case("--depfile", &options.depfile)
                             .Case("--emit", &options.emit)
                             .Case("--ptxas", &options.ptxas)
                             .Case("--tuning", &options.tuning)
@@ -240,6 +246,10 @@ Expected<Options> parseOptions(ArrayRef<const char *> arguments) {
   }
   if (options.input.empty())
     return createStringError("no input file; see tilec --help");
+  bool writesFile = options.command == Options::Command::Compile && !options.output.empty();
+  if (!writesFile && (!options.depfile.empty() || options.tvmFfi))
+    return createStringError(Twine(options.tvmFfi ? "--tvm-ffi" : "--depfile") +
+                             " is for compiling, and needs -o");
   if (Error error = checkReport(options))
     return error;
   if (Error error =

@@ -25,6 +25,8 @@ struct Options {
   FrontendOptions frontend;
   std::string emit;
   std::string ptxas;
+  std::string depfile;
+  bool tvmFfi = false;
   bool explain = false;
   bool lineInfo = false;
   std::string report; ///< "text", "json", or empty for none.

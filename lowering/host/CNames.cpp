@@ -31,5 +31,7 @@ bool tile::isFreeInC(StringRef name) {
   bool isLimitMacro = (name.ends_with("_MAX") || name.ends_with("_MIN")) &&
                       (name.contains("INT") || name.starts_with("SIZE"));
   return !isImplementations && !isLimitMacro && !name.starts_with("TILE_") &&
-         !name.starts_with("tile_rt_") && !llvm::is_contained(llvm::split(takenNames, ' '), name);
+         !name.starts_with("tile_rt_") && !name.starts_with("tile_signature_") &&
+         !name.starts_with("tile_packed_") &&
+         !llvm::is_contained(llvm::split(takenNames, ' '), name);
 }

@@ -2,6 +2,7 @@
 
 #include "test/jit/TileJit.h"
 
+#include "compiler/driver/Bindings.h"
 #include "compiler/report/Report.h"
 #include "compiler/run/LoadedProgram.h"
 #include "compiler/simulator/Simulator.h"
@@ -25,7 +26,12 @@ tile_jit *tile_jit_compile(int argc, const char *const *argv) {
     return nullptr;
   }
   Compilation compilation(std::move(*options), stream);
-  std::unique_ptr<LoadedProgram> program = LoadedProgram::load(compilation);
+  llvm::LLVMContext context;
+  mlir::FailureOr<HostCode> host = compilation.compile(context);
+  if (failed(host))
+    return nullptr;
+  addBindings(*host, compilation.options());
+  std::unique_ptr<LoadedProgram> program = LoadedProgram::load(compilation, std::move(*host));
   return program ? new tile_jit{std::move(program)} : nullptr;
 }
 

@@ -23,7 +23,7 @@ tile_jit *tile_jit_compile(int argc, const char *const *argv);
 /// The errors, warnings and remarks of the last `tile_jit_compile`, as `tilec` prints them.
 const char *tile_jit_diagnostics();
 
-/// The address of `f`, `f_workspace`, `f_load` or `tile_last_error`; null if there is none.
+/// The address of a symbol that the library would export; null if there is none.
 void *tile_jit_lookup(tile_jit *program, const char *name);
 
 /// Starts to count a simulated program's traffic, on a device with this many multiprocessors or,

@@ -1,0 +1,109 @@
+//===- Native.h - Calling an exported function from Python ----------------===//
+//
+// This module is the part of a call that must take no more than microseconds.
+// The package around it reads signatures and knows the frameworks.
+//
+// A function that returns `bool` has raised an exception if it returns false.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef RUNTIME_PYTHON_NATIVE_NATIVE_H
+#define RUNTIME_PYTHON_NATIVE_NATIVE_H
+
+#define Py_LIMITED_API 0x030B0000
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#include "runtime/python/native/DLPack.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_RANK = 8 };
+
+struct parameter {
+  PyObject *name;
+  int is_tensor;
+  tile_dtype scalar_type;
+  int optional;
+  int written;
+  int returned;
+  int allocatable;
+};
+
+struct function {
+  PyObject base;
+  PyObject *name;
+  tile_status (*packed)(const int64_t *words, const tile_call *call, size_t *bytes);
+  const char *(*last_error)(void);
+  Py_ssize_t count;
+  struct parameter *parameters; ///< One more than `count`: the workspace comes last.
+  PyObject *variants;           ///< See `Signature.layouts` in signature.py.
+  PyObject *arguments;          ///< Of the constructor, which own all that is borrowed above.
+};
+
+/// What frameworks.py says of one type of tensor. It lasts as long as the process.
+struct framework {
+  PyObject *methods;
+  const struct dlpack_exchange *exchange; ///< Or null.
+  bool has_buffers;
+  bool waits;
+};
+
+struct argument {
+  PyObject *value; ///< Owned. Null if none was given.
+  PyObject *export;
+  Py_buffer buffer;
+  tile_tensor tensor;
+  int64_t shape[MAX_RANK];
+  int64_t strides[MAX_RANK];
+};
+
+struct call {
+  const struct function *function;
+  struct argument *arguments;
+  int64_t *words;
+
+  // The first tensor decides these.
+  const struct argument *first;
+  const struct framework *framework;
+  void *stream;
+
+  PyObject *variant; ///< That which shaped the outputs, if any are to be allocated.
+  size_t workspace_bytes;
+};
+
+static inline bool is_on_host(tile_device device) {
+  return device.device_type == TILE_CPU || device.device_type == TILE_CUDA_HOST ||
+         device.device_type == TILE_ROCM_HOST;
+}
+
+static inline int64_t integer_at(PyObject *tuple, Py_ssize_t index) {
+  return PyLong_AsLongLong(PyTuple_GetItem(tuple, index));
+}
+
+// Arguments.c
+
+/// Fills in each argument's `value`.
+bool bind_arguments(struct call *call, PyObject *positional, PyObject *keywords);
+bool read_scalar(struct call *call, Py_ssize_t index);
+/// Raises `type` with the names of the function and the argument, then `problem`.
+bool refuse(const struct call *call, Py_ssize_t index, PyObject *type, const char *problem, ...);
+/// Raises the package's exception for `status`, unless that is TILE_OK.
+bool check_status(const struct function *function, tile_status status);
+
+// Tensors.c
+
+/// Describes the argument's `value` in its `tensor`.
+bool read_tensor(struct call *call, Py_ssize_t index);
+void release_argument(struct argument *argument);
+
+// Outputs.c
+
+/// Shapes the outputs that were not given, and sizes the workspace.
+bool plan_call(struct call *call);
+/// The shape, the type's name and the contiguous axis of a planned output.
+PyObject *describe_output(const struct call *call, Py_ssize_t index);
+bool allocate_outputs(struct call *call);
+
+#endif
