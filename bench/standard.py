@@ -149,7 +149,8 @@ def measure(case: Case, ours: Mapping[str, Run]) -> tuple[dict[str, float], list
     def call(run: Run, *tensors: Tensor) -> None:
         run(*tensors[:-1], *case.scalars, tensors[-1])
 
-    runs = {**case.peers, **{name: partial(call, run) for name, run in ours.items()}}
+    runs = dict(case.peers)
+    runs.update((name, partial(call, run)) for name, run in ours.items())
     replays = {name: Replay(run, case.tensors) for name, run in runs.items()}
     for replay in replays.values():
         replay.load(case.tensors)

@@ -221,7 +221,7 @@ static tile_status launch(struct tile_rt_frame *frame,
                                          .shared_bytes = (unsigned)version->shared_bytes,
                                          .stream = frame->call.stream,
                                          .attributes = &overlap,
-                                         .attribute_count = version->overlaps_launch ? 1 : 0};
+                                         .attribute_count = request->overlaps ? 1 : 0};
   TRY(TILE_ERROR_DRIVER, cuLaunchKernelEx, &config, version->handle, request->parameters, NULL);
   return TILE_OK;
 }

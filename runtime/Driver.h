@@ -30,6 +30,7 @@ struct tile_rt_frame {
 
   /// False during the dry run, which makes every check and measures the workspace.
   bool launching;
+  bool has_launched;
   /// A failure now only rules out a tuned body, and leaves no message.
   bool tentative;
   int64_t scratch_end;
@@ -55,6 +56,7 @@ struct tile_rt_launch_request {
   const int64_t *words;
   void **parameters; ///< The address of each word, then of each tensor map.
   int64_t trips;     ///< From 1 to 2^31 - 1.
+  bool overlaps;     ///< It may start before the stream's last launch has ended.
 };
 
 /// One kind of device. Entries that it has no use for are null; only the first three are needed.

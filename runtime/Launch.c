@@ -95,7 +95,7 @@ static tile_status try_version(struct tile_rt_frame *frame, const struct tile_rt
   for (int64_t i = 0; i < kernel->word_count; ++i)
     parameters[i] = &words[i];
 
-  struct tile_rt_launch_request request = {kernel, version, words, parameters, 0};
+  struct tile_rt_launch_request request = {kernel, version, words, parameters, 0, false};
   int64_t most = MOST_TRIPS_PER_LAUNCH;
   if (driver->most_threads_per_launch)
     most = driver->most_threads_per_launch / version->threads;
@@ -107,7 +107,10 @@ static tile_status try_version(struct tile_rt_frame *frame, const struct tile_rt
   for (words[0] = 0; words[0] < trips && status == TILE_OK; words[0] += request.trips) {
     int64_t left = trips - words[0];
     request.trips = left < most ? left : most;
+    request.overlaps = version->overlap == TILE_RT_OVERLAPS_ANY ||
+                       (version->overlap == TILE_RT_OVERLAPS_SAME_CALL && frame->has_launched);
     status = driver->launch(frame, &request);
+    frame->has_launched = true;
   }
   return status;
 }

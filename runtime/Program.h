@@ -65,6 +65,9 @@ struct tile_rt_map {
   int64_t swizzle_bytes;
 };
 
+/// Which launches a kernel may start before the end of, because it waits for them itself.
+enum tile_rt_overlap { TILE_RT_OVERLAPS_NONE, TILE_RT_OVERLAPS_ANY, TILE_RT_OVERLAPS_SAME_CALL };
+
 struct tile_rt_version {
   void *handle; ///< The driver's name for the loaded code; on the CPU, the function.
   /// What the driver loads. Null if that of the version before holds this one too.
@@ -73,7 +76,7 @@ struct tile_rt_version {
   const char *symbol;
   int64_t threads;
   int64_t shared_bytes; ///< On the CPU, the size of a thread's arena.
-  int64_t overlaps_launch;
+  int64_t overlap;      ///< A tile_rt_overlap.
   int64_t persistent_blocks;
   int64_t requirement_count;
   const struct tile_rt_requirement *requirements;

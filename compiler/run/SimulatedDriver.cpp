@@ -32,7 +32,7 @@ static bool encodeMap(void *map, const tile_rt_map_shape *shape) {
 
 /// Lets the kernel touch one of its views: the arguments that start there, or else scratch.
 static void addBuffer(Simulator &simulator, const tile_rt_frame &frame, const int64_t *words,
-                      tile_rt_view view) {
+                      tile_rt_view view, bool inputsAreSettled) {
   tile_rt_span span = tile_rt_span_of(words, view);
   if (span.begin == span.end)
     return;
@@ -43,6 +43,8 @@ static void addBuffer(Simulator &simulator, const tile_rt_frame &frame, const in
       owner = &parameter;
   simulator.addBuffer(owner ? owner->name : "scratch", reinterpret_cast<const void *>(span.begin),
                       span.end - span.begin, !owner || owner->written);
+  if (inputsAreSettled && owner && !owner->written)
+    simulator.settleLastBuffer();
 }
 
 static tile_status simulateLaunch(tile_rt_frame *frame, const tile_rt_launch_request *request) {
@@ -50,11 +52,12 @@ static tile_status simulateLaunch(tile_rt_frame *frame, const tile_rt_launch_req
   std::lock_guard guard(driver.lock);
   driver.simulator.clearBuffers();
   for (tile_rt_view view : llvm::ArrayRef(request->kernel->views, request->kernel->view_count))
-    addBuffer(driver.simulator, *frame, request->words, view);
+    addBuffer(driver.simulator, *frame, request->words, view,
+              frame->has_launched || !request->overlaps);
   const tile_rt_version &version = *request->version;
-  driver.fault = llvm::toString(
-      driver.simulator.launch(version.symbol, request->trips, version.threads, version.shared_bytes,
-                              request->parameters, version.overlaps_launch != 0));
+  driver.fault = llvm::toString(driver.simulator.launch(version.symbol, request->trips,
+                                                        version.threads, version.shared_bytes,
+                                                        request->parameters, request->overlaps));
   return driver.fault.empty() ? TILE_OK
                               : tile_rt_fail(frame, TILE_ERROR_DRIVER, "%s", driver.fault.c_str());
 }

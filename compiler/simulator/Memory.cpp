@@ -105,12 +105,21 @@ Memory::Access Memory::locate(const Thread &thread, Span span, Stamp stamp, bool
   const Buffer *buffer = findBuffer(span, isWrite);
   if (!buffer)
     fail(findBuffer(span, false) ? "read-only tensor" : "out of range");
-  if (!thread.knowledge.knows(thread.block.earlierKernels()))
+  if (!thread.knowledge.knows(thread.block.earlierKernels()) && !(buffer && buffer->isSettled))
     fail("missing wait for the earlier kernels, which this launch may overlap");
   if (meter && buffer && buffer->isTensor)
     meter->recordGlobal(thread, span, isWrite, buffer->name);
   char *host = reinterpret_cast<char *>(span.address);
   return {thread, span, stamp, isWrite, host, buffer && buffer->mayChange};
+}
+
+const char *Memory::peek(const Thread &thread, Span span) {
+  bool isAligned = (span.address & (span.alignment - 1)) == 0;
+  if (!isAligned || !findBuffer(span, false))
+    thread.fail(formatv("{0}: read of {1} bytes at {2}",
+                        isAligned ? "out of range" : "misaligned address", span.bytes,
+                        describe(span.space, span.address)));
+  return reinterpret_cast<const char *>(span.address);
 }
 
 void Memory::failRace(const Access &access, uint64_t cell, uint16_t bytes, const Record &earlier,

@@ -29,6 +29,7 @@ public:
 
   void addBuffer(llvm::StringRef name, const void *address, uint64_t bytes, bool writable,
                  bool isTensor = true);
+  void settleLastBuffer() { buffers.back().isSettled = true; }
   void clearBuffers();
   void dropLastBuffers(size_t count) { buffers.resize(buffers.size() - count); }
   void startBlock(unsigned sharedBytes);
@@ -36,6 +37,8 @@ public:
   /// The access is ordered after what `thread` knows, and complete for those who know `stamp`.
   const char *read(const Thread &thread, Span span, Stamp stamp);
   void write(const Thread &thread, Span span, const void *data, Stamp stamp);
+  /// Global memory, for an access that needs no order with any other. Only its place is checked.
+  const char *peek(const Thread &thread, Span span);
   /// Checks an atomic update, and returns the bytes for the caller to carry it out on.
   char *update(const Thread &thread, Span span);
 
@@ -46,6 +49,7 @@ private:
     bool writable;
     bool mayChange; ///< It is writable, or overlaps a buffer that is.
     bool isTensor;
+    bool isSettled = false;
   };
   struct Access;
 

@@ -74,6 +74,8 @@ void Simulator::addBuffer(StringRef name, const void *address, uint64_t bytes, b
   state->memory.addBuffer(name, address, bytes, writable);
 }
 
+void Simulator::settleLastBuffer() { state->memory.settleLastBuffer(); }
+
 void Simulator::clearBuffers() { state->memory.clearBuffers(); }
 
 Error Simulator::encodeTensorMap(void *map, const TiledTensorMapArguments &arguments) {

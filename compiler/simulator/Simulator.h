@@ -59,6 +59,8 @@ public:
   /// Lets kernels access `bytes` bytes at `address`. Buffers may overlap: an access is good if one
   /// of them allows it.
   void addBuffer(llvm::StringRef name, const void *address, uint64_t bytes, bool writable);
+  /// Says that no launch which the next may overlap writes that buffer.
+  void settleLastBuffer();
   void clearBuffers();
 
   /// Fills the 128 bytes at `map`, or says which of the driver's rules the arguments break.

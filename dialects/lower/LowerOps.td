@@ -96,6 +96,11 @@ def Lower_BarrierOp : Lower_Op<"barrier"> {
   let assemblyFormat = "attr-dict";
 }
 
+def Lower_JoinOp : Lower_Op<"join"> {
+  let summary = "Waits for the end of the earlier launches that this one may overlap";
+  let assemblyFormat = "attr-dict";
+}
+
 def Lower_TakeTurnOp : Lower_Op<"take_turn"> {
   let summary = "Waits until the group of warps before this one has passed its turn";
   let description = [{ Turns go round the groups in order, starting with the first. }];

@@ -44,6 +44,9 @@ inline constexpr llvm::StringLiteral unitAxis = "tile.unit_axis";
 
 /// Unit: the view is scratch, so its rows are contiguous and 16-byte aligned.
 inline constexpr llvm::StringLiteral scratch = "tile.scratch";
+/// Unit: the call only reads this view, and an earlier launch of the call has already waited for
+/// whatever wrote it.
+inline constexpr llvm::StringLiteral settled = "tile.settled";
 /// Array of `i64`: a number for each size of a view, or one for an `i64`. Sizes of one kernel that
 /// have the same number are equal.
 inline constexpr llvm::StringLiteral sizeClasses = "tile.size_classes";

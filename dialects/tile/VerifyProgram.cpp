@@ -36,6 +36,7 @@ constexpr auto hints = std::to_array<Hint>({
     {"producers", true, 0, 1},
     {"persistent", true, 0, 1},
     {"turns", true, 0, 1},
+    {"teams", true, 1, 4},
     {"stages", false, 1, 32},
 });
 

@@ -59,12 +59,14 @@ struct TensorMap {
   unsigned swizzleBytes;            ///< 0, 32, 64 or 128.
 };
 
+/// Which launches a kernel may start before the end of, because it waits for them itself.
+enum class Overlap : uint8_t { None, Any, OfSameCall };
+
 struct KernelVersion {
   std::string symbol;
   unsigned threads = 0;
   unsigned sharedBytes = 0; ///< Dynamic shared memory.
-  /// The kernel waits for earlier ones itself, so its launch may overlap their end.
-  bool overlapsLaunch = false;
+  Overlap overlap = Overlap::None;
   /// If not 0, at most this many blocks are launched per processor, and they share out all trips.
   unsigned persistentBlocks = 0;
   llvm::SmallVector<RowRequirement> requirements;

@@ -18,7 +18,17 @@ int Kernel::warpBits() const {
   return llvm::countr_zero(static_cast<uint64_t>(integerAttribute(function, plan::warps, 4)));
 }
 
+int64_t Kernel::teams() const { return integerAttribute(function, plan::teams, 1); }
+
+int64_t Kernel::copiesOf(Value buffer) const {
+  bool isShared = buffer.getDefiningOp()->hasAttr(plan::baton) ||
+                  llvm::any_of(buffer.getUsers(), llvm::IsaPred<lower::RingOp>);
+  return isShared ? 1 : teams();
+}
+
 int64_t Kernel::groups() const {
+  if (teams() > 1)
+    return teams();
   if (!hasProducer() || !target.groupsDrift)
     return 1;
   return (int64_t{1} << warpBits()) / target.asyncMmaWarps;
@@ -31,7 +41,7 @@ int64_t Kernel::residentBlocks() const {
     return 1;
   return std::clamp<int64_t>(
       hint(function, "blocks").value_or(1), 1,
-      std::min(mostBlocks, target.registersPerProcessor / threads() / fewestRegisters));
+      std::min(mostBlocks, target.registersPerProcessor / consumerThreads() / fewestRegisters));
 }
 
 ProducerShare Kernel::producerShare() const {
@@ -40,16 +50,17 @@ ProducerShare Kernel::producerShare() const {
   int64_t lanes = int64_t{1} << target.laneBits, group = target.asyncMmaWarps * lanes;
   // With tensor memory, a second warp may issue MMA.
   int64_t extra = target.tensorColumns > 0 ? 2 * lanes : lanes;
-  int64_t rounded = llvm::divideCeilSigned(residentBlocks() * (threads() + extra), group) * group;
+  int64_t rounded =
+      llvm::divideCeilSigned(residentBlocks() * (consumerThreads() + extra), group) * group;
   // Accumulators in tensor memory leave the consumers less need, and the issuer has more of its
   // own.
   int64_t even = target.registersPerProcessor / rounded;
   if (even >= target.registersPerThread || target.tensorColumns > 0)
     return {extra, 0, 0, std::min(even / unit * unit, target.registersPerThread)};
   int64_t launch =
-      target.registersPerProcessor / residentBlocks() / (threads() + group) / unit * unit;
+      target.registersPerProcessor / residentBlocks() / (consumerThreads() + group) / unit * unit;
   auto leftBy = [&](int64_t taken) {
-    return (launch + (launch - taken) * group / threads()) / unit * unit;
+    return (launch + (launch - taken) * group / consumerThreads()) / unit * unit;
   };
   int64_t taken = leftBy(comfortable) >= plenty ? comfortable : least;
   return {group, launch, taken, leftBy(taken)};

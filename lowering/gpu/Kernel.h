@@ -32,7 +32,8 @@ inline constexpr llvm::StringLiteral finite = "plan.finite";
 inline constexpr llvm::StringLiteral copy = "plan.copy";
 inline constexpr llvm::StringLiteral bulk = "bulk";
 inline constexpr llvm::StringLiteral threads = "threads";
-/// Unit on a load that runs ahead of its loop, through a ring if it is copied.
+/// Unit on a load that runs ahead of its loop, through a ring if it is copied. Also on a
+/// `lower.warm` that is the producer's.
 inline constexpr llvm::StringLiteral ahead = "plan.ahead";
 /// Unit on a kernel: its dots use the target's `largeMma`.
 inline constexpr llvm::StringLiteral largeMma = "plan.large_mma";
@@ -42,6 +43,17 @@ inline constexpr llvm::StringLiteral pattern = "plan.pattern";
 inline constexpr llvm::StringLiteral depth = "plan.depth";
 /// Integer on a buffer: the axis along which each group of warps has a part to itself.
 inline constexpr llvm::StringLiteral parted = "plan.parted";
+/// Unit on a load that may race with an earlier launch, and serves only to warm the cache.
+inline constexpr llvm::StringLiteral guess = "plan.guess";
+/// Integer on a buffer that lies over the first one of its ring: the bytes from slot to slot.
+inline constexpr llvm::StringLiteral overlay = "plan.overlay";
+/// Integer on a kernel and on one loop: how many copies of the warps take that loop's trips in
+/// turn.
+inline constexpr llvm::StringLiteral teams = "plan.teams";
+/// Unit on a buffer through which the teams pass a tile on.
+inline constexpr llvm::StringLiteral baton = "plan.baton";
+/// Unit on taking or passing a turn: it belongs to a second round, which follows the first.
+inline constexpr llvm::StringLiteral lastTurn = "plan.last_turn";
 } // namespace plan
 
 struct Remark {
@@ -77,9 +89,14 @@ struct Kernel {
   int warpBits() const;
   int threadBits() const { return target.laneBits + warpBits(); }
   int64_t threads() const { return int64_t{1} << threadBits(); }
-  /// The groups of warps that issue MMA together and may drift apart: 1 without a producer.
+  /// Each team has `threads()`, and a copy of every buffer that it does not share.
+  int64_t teams() const;
+  int64_t consumerThreads() const { return teams() * threads(); }
+  int64_t copiesOf(mlir::Value buffer) const;
+  /// The groups of warps that may drift apart: teams, or else those that issue MMA together if
+  /// there is a producer.
   int64_t groups() const;
-  int64_t groupThreads() const { return threads() / groups(); }
+  int64_t groupThreads() const { return consumerThreads() / groups(); }
   /// How many blocks should fit on a processor at once: the `blocks` hint, within reason.
   int64_t residentBlocks() const;
   /// The registers that this leaves each thread.

@@ -19,14 +19,18 @@ mlir::LogicalResult splitScans(Kernel &kernel);
 mlir::LogicalResult planCopies(Kernel &kernel);
 mlir::LogicalResult hintCaches(Kernel &kernel);
 mlir::LogicalResult chooseProducer(Kernel &kernel);
+mlir::LogicalResult chooseTeams(Kernel &kernel);
 
 // schedule/
 mlir::LogicalResult warmCache(Kernel &kernel);
 mlir::LogicalResult buildRings(Kernel &kernel);
+mlir::LogicalResult overlayLoads(Kernel &kernel);
+mlir::LogicalResult relayLoop(Kernel &kernel);
 mlir::LogicalResult prefetchLoads(Kernel &kernel);
 mlir::LogicalResult issueAsyncDots(Kernel &kernel);
 mlir::LogicalResult stageStores(Kernel &kernel);
 mlir::LogicalResult hoistFills(Kernel &kernel);
+mlir::LogicalResult joinLaunches(Kernel &kernel);
 mlir::LogicalResult issueTensorDots(Kernel &kernel);
 
 // layouts/

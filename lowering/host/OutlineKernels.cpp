@@ -47,7 +47,16 @@ struct Captures {
   }
 };
 
-DictionaryAttr describeArgument(Value value, func::FuncOp host, SizeClasses &sizes) {
+/// Whether a launch stands before `op` on every path. The runtime copes if that one has no trips.
+bool followsLaunch(Operation *op) {
+  for (; !isa<func::FuncOp>(op); op = op->getParentOp())
+    for (Operation *earlier = op->getPrevNode(); earlier; earlier = earlier->getPrevNode())
+      if (isa<LaunchOp>(earlier))
+        return true;
+  return false;
+}
+
+DictionaryAttr describeArgument(Value value, func::FuncOp host, SizeClasses &sizes, bool isLater) {
   Builder b(host.getContext());
   NamedAttrList attributes;
   auto parameter = dyn_cast<BlockArgument>(value);
@@ -59,6 +68,9 @@ DictionaryAttr describeArgument(Value value, func::FuncOp host, SizeClasses &siz
     for (StringRef name : {attr::name, attr::unitAxis, attr::optional})
       if (Attribute kept = host.getArgAttr(parameter.getArgNumber(), name))
         attributes.set(name, kept);
+    auto access = host.getArgAttrOfType<StringAttr>(parameter.getArgNumber(), attr::access);
+    if (isLater && access && access == "in")
+      attributes.set(attr::settled, b.getUnitAttr());
   } else if (auto scratch = value.getDefiningOp<ScratchOp>()) {
     attributes.set(attr::scratch, b.getUnitAttr());
     if (Attribute name = scratch->getAttr(attr::name))
@@ -86,9 +98,10 @@ OwningOpRef<func::FuncOp> extractKernel(GridOp grid, const Captures &captures) {
   SmallVector<Type> types(rank, b.getI64Type());
   SmallVector<DictionaryAttr> attributes(rank, b.getDictionaryAttr({}));
   SizeClasses sizes(host);
+  bool isLater = followsLaunch(grid);
   for (Value value : captures.arguments) {
     types.push_back(value.getType());
-    attributes.push_back(describeArgument(value, host, sizes));
+    attributes.push_back(describeArgument(value, host, sizes, isLater));
   }
   auto kernel = func::FuncOp::create(grid.getLoc(), "", b.getFunctionType(types, {}),
                                      ArrayRef<NamedAttribute>{}, attributes);

@@ -157,9 +157,9 @@ private:
     Constant *handle = isLinked ? module.getFunction(version.symbol) : null();
     return record<tile_rt_version>(
         handle, code, null(), text(version.symbol), version.threads, version.sharedBytes,
-        version.overlapsLaunch, version.persistentBlocks, version.requirements.size(), requirements,
-        version.multiples.size(), multiples, version.tensorMaps.size(), maps,
-        version.strides.size(), strides);
+        static_cast<int64_t>(version.overlap), version.persistentBlocks,
+        version.requirements.size(), requirements, version.multiples.size(), multiples,
+        version.tensorMaps.size(), maps, version.strides.size(), strides);
   }
 
   Constant *imageRecord(const Image &image) {

@@ -75,9 +75,11 @@ public:
   Value threadId() override { return NVVM::ThreadIdXOp::create(b, word); }
   Value blockId() override { return NVVM::BlockIdXOp::create(b, word); }
 
-  void joinLaunches() override {
-    Instruction(b).emit("griddepcontrol.wait;");
-    Instruction(b).emit("griddepcontrol.launch_dependents;");
+  void awaitEarlierLaunches() override { Instruction(b).emit("griddepcontrol.wait;"); }
+  void admitNextLaunch() override { Instruction(b).emit("griddepcontrol.launch_dependents;"); }
+
+  Values loadUnordered(Value pointer, int64_t bytes, Value active) override {
+    return loadFrom("volatile.global", pointer, bytes, active);
   }
 
   void barrier() override { NVVM::Barrier0Op::create(b); }
@@ -124,13 +126,8 @@ public:
   Values load(Value pointer, int64_t bytes, Value active, bool isReadOnly) override {
     if (isShared(pointer) && !active)
       return loadWords(b, pointer, bytes);
-    int64_t count = llvm::divideCeilSigned(bytes, 4);
-    Instruction ptx(b);
-    std::string results = ptx.updates(Values(count, i32(0))), address = ptx.input(pointer);
     StringRef space = isReadOnly ? "global.nc" : "global";
-    return ptx.emit(formatv("{0}ld.{1}.{2} {3}, [{4}];", ptx.predicate(active),
-                            isShared(pointer) ? "shared" : space, widthSuffix(bytes), results,
-                            address));
+    return loadFrom(isShared(pointer) ? "shared" : space, pointer, bytes, active);
   }
 
   Values loadHinted(Value pointer, int64_t bytes, Value active, bool isReadAgain) override {
@@ -363,6 +360,14 @@ private:
 
   Values call(const Twine &name, TypeRange types, ValueRange operands) {
     return callIntrinsic(b, "llvm.nvvm." + name, types, operands);
+  }
+
+  Values loadFrom(StringRef space, Value pointer, int64_t bytes, Value active) {
+    Instruction ptx(b);
+    std::string results = ptx.updates(Values(llvm::divideCeilSigned(bytes, 4), i32(0)));
+    std::string address = ptx.input(pointer);
+    return ptx.emit(formatv("{0}ld.{1}.{2} {3}, [{4}];", ptx.predicate(active), space,
+                            widthSuffix(bytes), results, address));
   }
 
   static std::string boxOperand(Instruction &ptx, const BulkCopy &copy) {

@@ -87,3 +87,48 @@ def turns_and_rings_go_on_from_loop_to_loop(run):
         scores = q.astype(np.float64) @ k.T
         scores = np.where(np.arange(200) < 64 * middle, abs(scores), -scores)
         run(q, k, middle, exact(scores @ k), layouts=["dense"])
+
+
+@case("""
+    @export
+    def wide(x: f32[M, 192], w: f16[256, 192], y: Out[f32[M, 256]]):
+        for m in grid(tiles(M, 256), warps=16, persistent=1):
+            rows = f16(x[m, :])
+            for c in tiles(256, 128):
+                y[m, c] = dot(rows, w[c, :].T)
+    """)
+def huge_load_goes_through_the_ring(run):
+    x = integers("f32", 256 * (280 if run.fast else 4) + 9, 192, low=-3, high=3)
+    w = integers("f16", 256, 192, low=-1, high=1)
+    run(x, w, exact(x.astype(np.float64) @ w.T), layouts=["dense"])
+
+
+def relayed(teams, stages, columns):
+    @case(
+        f"""
+        @export
+        def recur(a: f32[T, 64], ends: i32[S], trace: Out[f32[S, 64, {columns}]], y: Out[f32[S, 64, {columns}]]):
+            for s in grid(S, warps=4, teams={teams}):
+                state = full(f32, 1, 64, {columns})
+                for t in tiles(ends[s], 64, stages={stages}):
+                    trace[s, :, :] = state
+                    state = dot(pad(a[t, :], 0), state) % 5
+                y[s, :, :] = state
+        """,
+        name=f"teams{teams}_stages{stages}",
+    )
+    def check(run):
+        # Fewer trips than teams, and more. Each trip overwrites what the last one stored.
+        ends = np.array([64, 130, 64 * 7, 64 * 9 - 3, 0], np.int32)
+        a = integers("f32", 64 * 9, 64, low=0, high=2)
+        trace, y = np.full((5, 64, columns), 7, np.float32), np.ones((5, 64, columns))
+        before = trace.copy()
+        for s, end in enumerate(ends):
+            for t in range(0, end, 64):
+                trace[s] = y[s]
+                y[s] = a[t : t + 64] * (np.arange(t, t + 64) < end)[:, None] @ y[s] % 5
+        run(a, ends, exact(trace, initial=before), exact(y), layouts=["dense"])
+
+
+relayed(2, 3, 64)
+relayed(3, 4, 8)

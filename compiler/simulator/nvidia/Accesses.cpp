@@ -16,8 +16,9 @@ struct VectorAccess {
   bool isSigned;
 
   explicit VectorAccess(Match match)
-      : space(match[1] == "global" ? Space::Global : Space::Shared), count(numberIn(match[3], 1)),
-        elementBytes(numberIn(match[5]) / 8), isSigned(match[4] == "s") {}
+      : space(match[1].ends_with("global") ? Space::Global : Space::Shared),
+        count(numberIn(match[3], 1)), elementBytes(numberIn(match[5]) / 8),
+        isSigned(match[4] == "s") {}
 
   Span at(const Thread &thread, size_t operand) const {
     uint64_t address = space == Space::Shared ? thread.getWord(operand) : thread.get(operand);
@@ -29,9 +30,11 @@ struct VectorAccess {
 
 static size_t bindLoad(Match match, Site &site) {
   VectorAccess access(match);
-  site.model = [access](Thread &thread) {
+  site.model = [access, mayRace = match[0].contains("volatile")](Thread &thread) {
+    Memory &memory = thread.block.memory;
+    Span span = access.at(thread, access.count);
     const char *data =
-        thread.block.memory.read(thread, access.at(thread, access.count), thread.knowledge.now());
+        mayRace ? memory.peek(thread, span) : memory.read(thread, span, thread.knowledge.now());
     for (size_t element = 0; element < access.count; ++element) {
       uint64_t bits = 0;
       std::memcpy(&bits, data + element * access.elementBytes, access.elementBytes);
@@ -97,6 +100,16 @@ static size_t bindWait(Match, Site &site) {
 
 static size_t bindPrefetch(Match, Site &site) { return site.operands.size(); }
 
+static size_t bindBulkPrefetch(Match, Site &site) {
+  site.model = [](Thread &thread) {
+    uint32_t bytes = thread.getWord(1);
+    if (bytes == 0 || bytes % 16 != 0)
+      thread.fail(llvm::formatv("this instruction cannot fetch {0} bytes", bytes));
+    thread.block.memory.peek(thread, {Space::Global, thread.get(0), bytes, 16});
+  };
+  return 2;
+}
+
 static size_t bindPolicy(Match, Site &site) {
   site.model = [](Thread &thread) { thread.set(0, 0); };
   return 1;
@@ -104,13 +117,14 @@ static size_t bindPolicy(Match, Site &site) {
 
 llvm::ArrayRef<ModelEntry> accessModels() {
   static constexpr ModelEntry entries[] = {
-      {"ld.(global|shared|shared::cta)(.v([24]))?.([busf])(8|16|32|64)", bindLoad},
+      {"ld.(global|volatile.global|shared|shared::cta)(.v([24]))?.([busf])(8|16|32|64)", bindLoad},
       {"st.(global|shared|shared::cta)(.v([24]))?.([busf])(8|16|32|64)", bindStore},
       {"cp.async.(ca|cg).shared(::cta)?.global", bindCopy},
       {"cp.async.commit_group", bindCommit},
       {"cp.async.wait_group", bindWait},
       {"createpolicy.fractional.b64", bindPolicy},
       {"prefetch(.[A-Za-z0-9.]+)?", bindPrefetch},
+      {"cp.async.bulk.prefetch(.L2)?.global", bindBulkPrefetch},
       {"cp.async.bulk.prefetch.[A-Za-z0-9.]+", bindPrefetch},
   };
   return entries;

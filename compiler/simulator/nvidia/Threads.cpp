@@ -109,18 +109,6 @@ static size_t bindGridDependency(Match match, Site &site) {
   return 0;
 }
 
-/// A prefetch changes no value, so it needs no order with anything.
-static size_t bindPrefetch(Match, Site &site) {
-  site.model = [](Thread &thread) {
-    uint64_t address = thread.get(0), bytes = thread.getWord(1);
-    if (bytes == 0 || (address | bytes) % 16 != 0)
-      thread.fail(llvm::formatv("misaligned address: a prefetch of {0} bytes at {1:x} is not "
-                                "of whole 16-byte chunks",
-                                bytes, address));
-  };
-  return 2;
-}
-
 static size_t bindRegisterLimit(Match, Site &site) {
   site.model = [](Thread &thread) {
     uint32_t count = thread.getWord(0);
@@ -140,7 +128,6 @@ llvm::ArrayRef<ModelEntry> threadModels() {
       {"shfl.sync.(up|down|bfly|idx).b32", bindShuffle},
       {"fence.proxy.async(.global|.shared::cta|.shared::cluster)?", bindProxyFence},
       {"griddepcontrol.(wait|launch_dependents)", bindGridDependency},
-      {"cp.async.bulk.prefetch.L2.global", bindPrefetch},
       {"setmaxnreg.(inc|dec).sync.aligned.u32", bindRegisterLimit},
   };
   return entries;

@@ -114,11 +114,13 @@ LogicalResult tile::allocateShared(Kernel &kernel) {
   LiveRanges ranges(kernel.function);
   SmallVector<Allocation> tight, inColumns;
   kernel.function.walk([&](lower::AllocOp op) {
-    Allocation allocation{op, ranges.position(op), ranges.lastUse(op, op), sizeOfBuffer(op),
-                          op.getTensor() ? TensorLayout::alignment
-                                         : SharedLayout(op.getType()).alignment()};
-    // A producer or an issuer may be anywhere ahead.
-    if (op->hasAttr(plan::issuer))
+    if (op->hasAttr(plan::overlay))
+      return;
+    Allocation allocation{
+        op, ranges.position(op), ranges.lastUse(op, op), sizeOfBuffer(op) * kernel.copiesOf(op),
+        op.getTensor() ? TensorLayout::alignment : SharedLayout(op.getType()).alignment()};
+    // A producer, an issuer or another team may be anywhere ahead.
+    if (op->hasAttr(plan::issuer) || kernel.teams() > 1)
       allocation.liveThroughout();
     for (Operation *user : op->getUsers())
       if (auto ring = dyn_cast<lower::RingOp>(user); ring && kernel.isProduced(ring))
@@ -142,6 +144,9 @@ LogicalResult tile::allocateShared(Kernel &kernel) {
   int64_t end = isApart ? apartEnd : tightEnd;
   // Signals keep their phase for the whole kernel, so nothing shares their place.
   kernel.function.walk([&](lower::RingOp ring) {
+    if (auto last = ring.getBuffers().back().getDefiningOp<lower::AllocOp>();
+        last->hasAttr(plan::overlay))
+      last.setOffset(ring.getBuffers().front().getDefiningOp<lower::AllocOp>().getOffset());
     if (!ring.getBulk() && !holdsAccumulators(ring))
       return;
     ring.setOffset(end);

@@ -58,7 +58,7 @@ static bool keepsToItsSlice(const Kernel &kernel, Operation *user, Value buffer,
 }
 
 LogicalResult tile::partBuffers(Kernel &kernel) {
-  if (kernel.groups() == 1)
+  if (kernel.groups() == 1 || kernel.teams() > 1)
     return success();
   kernel.function.walk([&](lower::AllocOp alloc) {
     for (int axis : llvm::seq(static_cast<int>(alloc.getType().getTile().getRank())))

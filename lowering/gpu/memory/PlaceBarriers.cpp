@@ -11,7 +11,8 @@
 //
 // Expects:  memory is allocated.
 // Ensures:  also a fence after each write to memory that the bulk engine or the
-//           asynchronous MMA unit ever touches.
+//           asynchronous MMA unit ever touches, and after reads of memory that
+//           the engine fills: a copy does overtake a read that is still queued.
 //
 //===----------------------------------------------------------------------===//
 
@@ -133,6 +134,9 @@ public:
       if (auto barrier = dyn_cast<lower::BarrierOp>(op)) {
 
         passBarrier(barrier.getGroup() ? Scope::Group : Scope::Block, pending);
+      } else if (isa<lower::TakeTurnOp>(op)) {
+        // Only teams have turns yet, and all of a team's threads wait for one together.
+        pending.clear();
       } else if (isa<LoopLikeOpInterface>(op)) {
         visitLoop(&op, pending);
       } else if (isa<scf::IfOp>(op)) {
@@ -191,11 +195,24 @@ private:
   bool inserts;
 };
 
+/// Whether a later read of the same buffer comes before anything can be copied into it.
+bool isReadAgainFirst(lower::ReadOp read) {
+  for (Operation *op = read->getNextNode(); op; op = op->getNextNode()) {
+    if (auto later = dyn_cast<lower::ReadOp>(op); later && later.getBuffer() == read.getBuffer())
+      return true;
+    if (!collect<lower::AcquireOp>(op).empty())
+      return false;
+  }
+  return false;
+}
+
 void placeFences(func::FuncOp function) {
-  SmallVector<Value> asynchronous;
+  SmallVector<Value> asynchronous, filled;
   function.walk([&](Operation *op) {
     auto ring = dyn_cast<lower::RingOp>(op);
     auto copyOut = dyn_cast<lower::CopyOutOp>(op);
+    if (ring && ring.getBulk())
+      llvm::append_range(filled, ring.getBuffers());
     if (isa<lower::AsyncDotOp, lower::TensorDotOp>(op) || (ring && ring.getBulk()) ||
         (copyOut && copyOut.getBulk()))
       for (Access access : accessesTo(op->getOperands(), false))
@@ -205,13 +222,18 @@ void placeFences(func::FuncOp function) {
     return access.isWrite && !isInTensorMemory(access.place) &&
            llvm::any_of(asynchronous, [&](Value other) { return overlap(access.place, other); });
   };
+  auto isOvertaken = [&](Operation *op) {
+    auto read = dyn_cast<lower::ReadOp>(op);
+    return read && !isInTensorMemory(read.getBuffer()) && !isReadAgainFirst(read) &&
+           llvm::any_of(filled, [&](Value other) { return overlap(read.getBuffer(), other); });
+  };
   for (Operation *op : collect<Operation *>(function)) {
-    if (llvm::none_of(finishedBy(op), needsFence))
+    if (llvm::none_of(finishedBy(op), needsFence) && !isOvertaken(op))
       continue;
-    // One fence serves all the writes before the next barrier.
+    // One fence serves all the accesses before the next barrier or release.
     Operation *next = op->getNextNode();
-    while (!isa<lower::BarrierOp, lower::FenceOp>(next) && next->getNumRegions() == 0 &&
-           !next->hasTrait<OpTrait::IsTerminator>())
+    while (!isa<lower::BarrierOp, lower::FenceOp, lower::ReleaseOp, lower::TakeTurnOp>(next) &&
+           next->getNumRegions() == 0 && !next->hasTrait<OpTrait::IsTerminator>())
       next = next->getNextNode();
     if (!isa<lower::FenceOp>(next)) {
       OpBuilder builder(next);

@@ -83,7 +83,7 @@ static bool placeIn(scf::ForOp loop) {
 }
 
 LogicalResult tile::placeTurns(Kernel &kernel) {
-  if (kernel.groups() == 1 || hint(kernel.function, "turns") == 0)
+  if (kernel.groups() == 1 || kernel.teams() > 1 || hint(kernel.function, "turns") == 0)
     return success();
   for (scf::ForOp loop : collect<scf::ForOp>(kernel.function))
     if (!loop.getStep().getDefiningOp<lower::TripsOp>() && placeIn(loop))

@@ -58,7 +58,9 @@ static StringRef obstacle(const Kernel &kernel, ArrayRef<Operation *> copies) {
 
 LogicalResult tile::chooseProducer(Kernel &kernel) {
   bool persists = hint(kernel.function, "persistent") == 1;
-  if (hint(kernel.function, "producers").value_or(persists || hasStreamedDots(kernel) ? 1 : 0) == 0)
+  bool hasTeams = kernel.target.groupsDrift && hint(kernel.function, "teams") > 1;
+  bool isWanted = persists || hasTeams || hasStreamedDots(kernel);
+  if (hint(kernel.function, "producers").value_or(isWanted ? 1 : 0) == 0)
     return success();
   SmallVector<Operation *> copies = collect<Operation *>(kernel.function);
   llvm::erase_if(copies, [](Operation *op) { return !isa<LoadOp>(op) || !isBulkCopy(op); });

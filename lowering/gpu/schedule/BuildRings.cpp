@@ -7,8 +7,9 @@
 //     for trip:              fill(trip + D-1); slot = wait(); ... read(slot) ...
 //
 // A producer warp runs ahead by itself, so for it each trip fills its own slot.
-// Each dot then has a ring of its own, which it releases as soon as it is done,
-// and a later loop over the same tiles goes on with the earlier one's rings.
+// Each dot that reads its operands from shared memory then has a ring of its own,
+// which it releases as soon as it is done, and a later loop over the same tiles
+// goes on with the earlier one's rings.
 // A load that does not run ahead gets a ring of one slot, filled where the load
 // stood and awaited at its first use.
 //
@@ -47,7 +48,10 @@ SmallVector<Loads> groupByDot(scf::ForOp loop, ArrayRef<LoadOp> loads) {
         groups.back().push_back(load);
     bool isSummedOn = op.hasOneUse() && isa<DotOp>(*op.user_begin()) &&
                       cast<DotOp>(*op.user_begin()).getAccumulator().getDefiningOp() == &op;
-    if (isa<DotOp>(op) && !isSummedOn)
+    // Operands that go to registers are all read early, and then one signal is cheaper.
+    bool holdsSlot =
+        llvm::any_of(groups.back(), [](LoadOp load) { return bitsOf(load.getType()) <= 16; });
+    if (isa<DotOp>(op) && !isSummedOn && holdsSlot)
       groups.emplace_back();
   }
   llvm::erase_if(groups, [](const Loads &group) { return group.empty(); });

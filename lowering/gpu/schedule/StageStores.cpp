@@ -5,6 +5,9 @@
 // They are drained when the buffers are next written, and finally after the
 // outermost loop or at the end of the block.
 //
+// Once a plan has retreated, a lone large tile leaves in pieces through one
+// buffer, because a deeper ring is worth more.
+//
 //===----------------------------------------------------------------------===//
 
 #include "dialects/lower/SharedLayout.h"
@@ -41,7 +44,33 @@ static bool advances(StoreOp store, Operation *loop) {
   return false;
 }
 
-static void stage(Kernel &kernel, ArrayRef<StoreOp> stores) {
+/// Replaces `store` with stores of equal parts of its tile, if it is large and can be cut.
+static SmallVector<StoreOp> cut(const Kernel &kernel, StoreOp store) {
+  constexpr int64_t mostBytes = 32768;
+  RankedTensorType tile = tileType(store.getValue());
+  int inner = WideAccess(kernel, store).inner;
+  int64_t count = tile.getNumElements() * bitsOf(tile) / 8 / mostBytes;
+  if (count < 2 || tile.getRank() != 2 ||
+      tile.getDimSize(inner) * bitsOf(tile) % (count * 1024) != 0)
+    return {store};
+  Coordinates shape(tile.getShape());
+  shape[inner] /= count;
+  TileBuilder b(store);
+  SmallVector<StoreOp> pieces;
+  for (int64_t first = 0; first < tile.getDimSize(inner); first += shape[inner]) {
+    SmallVector<Value> indices(store.getIndices()), extents(store.getExtents());
+    Value &index = indices[unitAxis(store.getView())];
+    index = b.add(index, b.index(first));
+    extents[inner] = ExtentOp::create(b, b.index(first), extents[inner], shape[inner]);
+    Value piece = SliceOp::create(b, tile.clone(shape), store.getValue(), inner, first);
+    pieces.push_back(StoreOp::create(b, piece, store.getView(), indices, extents, store.getAxes()));
+    pieces.back()->setAttr(plan::copy, store->getAttr(plan::copy));
+  }
+  store.erase();
+  return pieces;
+}
+
+static void stage(Kernel &kernel, SmallVector<StoreOp> stores) {
   bool isBulk = isBulkCopy(stores.front());
   Operation *outermost = nullptr;
   bool mayRepeat = false;
@@ -51,10 +80,14 @@ static void stage(Kernel &kernel, ArrayRef<StoreOp> stores) {
       mayRepeat |= !llvm::all_of(stores, [&](StoreOp store) { return advances(store, op); });
     }
 
+  size_t together = stores.size();
+  if (isBulk && together == 1 && integerAttribute(kernel.function, plan::retreats) > 0)
+    stores = cut(kernel, stores.front());
+
   TileBuilder b(outermost ? outermost : stores.front());
   b.setLoc(stores.front()->getLoc());
   SmallVector<Value> buffers;
-  for (StoreOp store : stores) {
+  for (StoreOp store : ArrayRef(stores).take_front(together)) {
     RankedTensorType tile = tileType(store.getValue());
     int inner = WideAccess(kernel, store).inner;
     auto type = lower::BufferType::get(b.getContext(), tile, 1, inner,
@@ -62,16 +95,19 @@ static void stage(Kernel &kernel, ArrayRef<StoreOp> stores) {
     buffers.push_back(lower::AllocOp::create(b, type, IntegerAttr()));
   }
 
-  b.setInsertionPoint(stores.front());
-  if (outermost)
-    lower::DrainOp::create(b, buffers, isBulk, mayRepeat);
-  for (auto [store, buffer] : llvm::zip_equal(stores, buffers)) {
-    b.setInsertionPoint(store);
-    lower::WriteOp::create(b, store->getLoc(), store->getOperand(0), buffer, ValueRange());
+  for (size_t first = 0; first < stores.size(); first += together) {
+    MutableArrayRef<StoreOp> batch = MutableArrayRef(stores).slice(first, together);
+    b.setInsertionPoint(batch.front());
+    if (outermost || first > 0)
+      lower::DrainOp::create(b, buffers, isBulk, mayRepeat);
+    for (auto [store, buffer] : llvm::zip_equal(batch, buffers)) {
+      b.setInsertionPoint(store);
+      lower::WriteOp::create(b, store.getLoc(), store.getValue(), buffer, ValueRange());
+    }
+    for (auto [store, buffer] : llvm::zip_equal(batch, buffers))
+      lower::CopyOutOp::create(b, store.getLoc(), buffer, isBulk, store.getView(),
+                               store.getIndices(), store.getExtents(), store.getAxes());
   }
-  for (auto [store, buffer] : llvm::zip_equal(SmallVector<StoreOp>(stores), buffers))
-    lower::CopyOutOp::create(b, store.getLoc(), buffer, isBulk, store.getView(), store.getIndices(),
-                             store.getExtents(), store.getAxes());
   if (outermost)
     b.setInsertionPointAfter(outermost);
   else

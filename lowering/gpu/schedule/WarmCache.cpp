@@ -13,6 +13,7 @@
 #include "lowering/gpu/TileBuilder.h"
 #include "lowering/gpu/WideAccess.h"
 #include "lowering/gpu/schedule/LoopSlice.h"
+#include "lowering/gpu/schedule/ProducerSlice.h"
 
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 
@@ -24,8 +25,8 @@ static constexpr int64_t smallestBytes = 8192;
 static bool isWorthWarming(const Kernel &kernel, scf::ForOp trips, LoadOp load) {
   RankedTensorType tile = load.getType();
   return tile.getNumElements() * bitsOf(tile) >= 8 * smallestBytes && bitsOf(tile) >= 8 &&
-         tile.getRank() > 1 && WideAccess(kernel, load).startsAligned(load) &&
-         llvm::none_of(load.getIndices(), isTile) && canRunAhead(trips, load) &&
+         tile.getRank() == 2 && isCheapToWarm(kernel, load) && canRunAhead(trips, load) &&
+         ProducerSlice({load}).isIndependent() &&
          !llvm::all_of(load.getIndices(),
                        [&](Value index) { return trips.isDefinedOutsideOfLoop(index); });
 }
@@ -55,18 +56,18 @@ static void warm(Kernel &kernel, scf::ForOp trips, LoadOp load) {
   SmallVector<Value> indices = next.clone(b, load.getIndices());
   SmallVector<Value> extents = next.clone(b, load.getExtents());
 
-  const int64_t *viewAxis = llvm::find(load.getAxes(), axis);
-  if (count > 1 && viewAxis != load.getAxes().end()) {
+  if (count > 1) {
     shape[axis] /= count;
     b.setInsertionPointToStart(loop.getBody());
     Value done = arith::SubIOp::create(b, loop.getInductionVar(), loop.getLowerBound());
     Value first = b.multiply(arith::DivUIOp::create(b, done, loop.getStep()), b.index(shape[axis]));
-    Value &index = indices[viewAxis - load.getAxes().begin()];
+    Value &index = indices[llvm::find(load.getAxes(), axis) - load.getAxes().begin()];
     index = b.add(index, first);
     extents[axis] = ExtentOp::create(b, first, extents[axis], shape[axis]);
   }
   lower::WarmOp::create(b, active, load.getType().clone(shape), load.getView(), indices, extents,
-                        load.getAxes());
+                        load.getAxes())
+      ->setAttr(plan::ahead, b.getUnitAttr());
   kernel.explain(load, "load: the next trip's tile is fetched into the L2 cache");
 }
 

@@ -91,12 +91,12 @@ Expr ThreadEmitter::endsEarly(AccessOp access) {
   return early;
 }
 
-/// Shares out the tile's runs of `width` elements among the threads. This one starts at `first`.
-void ThreadEmitter::forEachPiece(const SharedLayout &shared, int64_t width, Expr first,
+/// Shares out the tile's runs of `width` elements among the threads.
+void ThreadEmitter::forEachPiece(const SharedLayout &shared, int64_t width,
                                  function_ref<void(SmallVector<Expr>)> body) {
   Coordinates counts = shared.shape;
   counts[shared.inner] /= width;
-  forRange(first, llvm::product_of(counts), kernel.threads(), [&](Expr number) {
+  forRange({b, thread}, llvm::product_of(counts), kernel.threads(), [&](Expr number) {
     SmallVector<Expr> coordinates(counts.size(), number);
     auto take = [&](size_t axis) {
       coordinates[axis] = number.apply<arith::RemUIOp>(counts[axis]);
@@ -144,40 +144,58 @@ void ThreadEmitter::emit(lower::TrimOp op) {
     });
   };
   when(endsEarly(op), [&] {
-    forEachPiece(shared, width, {b, thread}, trimChunk);
+    forEachPiece(shared, width, trimChunk);
     machine.bulk->fenceShared();
     barrier();
   });
 }
 
-void ThreadEmitter::emit(lower::CopyOutOp op) {
+/// The engine takes no negative coordinates for a store, and clips only whole chunks.
+Expr ThreadEmitter::needsThreads(lower::CopyOutOp op) {
   SharedLayout shared = bufferOf(op);
-  Value base = slotPointer(op.getBuffer(), {});
-  if (!op.getBulk())
-    return copyByElement(op, base);
-  // The engine also takes no negative coordinates, and clips only whole chunks.
-  Expr isOdd = endsEarly(op);
-
   int unit = unitAxis(op.getView());
   Expr length(b, views[op.getView()].sizes[unit]);
-  isOdd = isOdd | ((length & (SharedLayout::chunkBytes / shared.elementBytes - 1)).notEquals(0) &
-                   (length - shared.shape[shared.inner] < scalar(op.getIndices()[unit])));
-  for (auto [index, size] : llvm::zip_equal(op.getIndices(), views[op.getView()].sizes))
-    isOdd = isOdd | (scalar(index).belowUnsigned(size) ^ 1);
+  Expr isOdd = (length & (SharedLayout::chunkBytes / shared.elementBytes - 1)).notEquals(0) &
+               (length - shared.shape[shared.inner] < scalar(op.getIndices()[unit]));
+  Expr allBits = i64(0);
+  for (Value index : op.getIndices())
+    allBits = allBits | scalar(index);
+  return isOdd | endsEarly(op) | (allBits.belowUnsigned((int64_t{1} << 31) + farOutside) ^ 1);
+}
 
-  when(isOdd, [&] {
-    // An earlier copy may still be writing the same place.
-    asLeaderFor(op.getBuffer(), [&] { machine.bulk->waitBulkStores(true); });
+/// Neighbouring copies share their branches, which cost a lone warp more than the copies do.
+void ThreadEmitter::emit(lower::CopyOutOp op) {
+  if (!op.getBulk())
+    return copyByElement(op, slotPointer(op.getBuffer(), {}));
+  auto isAlike = [&](Operation *other) {
+    auto copy = dyn_cast_if_present<lower::CopyOutOp>(other);
+    return copy && copy.getBulk() &&
+           partedAxis(copy.getBuffer()).has_value() == partedAxis(op.getBuffer()).has_value();
+  };
+  if (isAlike(op->getPrevNode()))
+    return;
+  SmallVector<lower::CopyOutOp> copies;
+  Expr isOdd = boolean(false);
+  for (Operation *next = op; isAlike(next); next = next->getNextNode())
+    isOdd = isOdd | needsThreads(copies.emplace_back(cast<lower::CopyOutOp>(next)));
+
+  auto branch = scf::IfOp::create(b, isOdd, true);
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPointToStart(branch.thenBlock());
+  // An earlier copy may still be writing the same place.
+  asLeaderFor(op.getBuffer(), [&] { machine.bulk->waitBulkStores(true); });
+  barrier();
+  for (lower::CopyOutOp copy : copies)
+    copyByElement(copy, slotPointer(copy.getBuffer(), {}));
+  // Every thread has read every group's part.
+  if (partedAxis(op.getBuffer()))
     barrier();
-    copyByElement(op, base);
-    // Every thread has read every group's part.
-    if (partedAxis(op.getBuffer()))
-      barrier();
-  });
+
+  b.setInsertionPointToStart(branch.elseBlock());
   asLeaderFor(op.getBuffer(), [&] {
-    when(isOdd ^ 1, [&] {
-      forEachBox(op, base, [&](const BulkCopy &copy) { machine.bulk->bulkStore(copy); });
-    });
+    for (lower::CopyOutOp copy : copies)
+      forEachBox(copy, slotPointer(copy.getBuffer(), {}),
+                 [&](const BulkCopy &box) { machine.bulk->bulkStore(box); });
     machine.bulk->commitBulkStores();
   });
 }
@@ -187,21 +205,25 @@ void ThreadEmitter::emit(lower::DrainOp op) {
     asLeaderFor(op.getBuffers().front(), [&] { machine.bulk->waitBulkStores(op.getWritten()); });
 }
 
-/// One request per row. A warp makes its requests one after another, so the rows go round the
-/// warps.
+/// One thread makes a request for each row, or one for all if they lie side by side.
 void ThreadEmitter::emit(lower::WarmOp op) {
+  RankedTensorType tile = accessedTile(op);
   int inner = WideAccess(kernel, op).inner;
-  SharedLayout rows(accessedTile(op), inner, 0);
-  requireRows(op.getView(), SharedLayout::chunkBytes / rows.elementBytes);
-  int laneBits = kernel.target.laneBits;
-  Expr own(b, thread);
-  Expr first = (own & ((1 << laneBits) - 1)) << kernel.warpBits() | own >> laneBits;
-  when(scalar(op.getActive()), [&] {
-    forEachPiece(rows, rows.shape[inner], first, [&](const SmallVector<Expr> &coordinates) {
-      Window window(*this, op, coordinates, true);
-      Window::Element at = window.at(Coordinates(coordinates.size(), 0), 0);
-      Expr bytes = window.validCount(inner) * rows.elementBytes & -SharedLayout::chunkBytes;
-      when((bytes > 0) & at.isValid, [&] { machine.bulk->warmChunks(at.pointer, bytes); });
+  requireRows(op.getView(), widestBits / bitsOf(tile));
+  when(both(scalar(op.getActive()), producerSlice ? Value() : Expr(b, thread).equals(0)), [&] {
+    Window window(*this, op, SmallVector<Expr>(tile.getRank(), i32(0)), true);
+    Window::Element first = window.at(Coordinates(tile.getRank(), 0), 0);
+    Expr bytes = window.validCount(inner) * bitsOf(tile) >> 3 & -SharedLayout::chunkBytes;
+    Expr rows = i32(1), pitch = i64(0);
+    if (tile.getRank() == 2) {
+      size_t viewAxis = llvm::find(op.getAxes(), 1 - inner) - op.getAxes().begin();
+      pitch = (Expr(b, views[op.getView()].strides[viewAxis]) * bitsOf(tile)).shiftRightSigned(3);
+      Expr isDense = pitch.equals(bytes.toUnsigned(64));
+      rows = window.validCount(1 - inner).unless(isDense, 1);
+      bytes = bytes.unless(isDense, bytes * window.validCount(1 - inner));
+    }
+    forRange(i32(0), i32(0).unless((bytes > 0) & first.isValid, rows), 1, [&](Expr row) {
+      machine.bulk->warmChunks(advance(first.pointer, row.toUnsigned(64) * pitch), bytes);
     });
   });
 }

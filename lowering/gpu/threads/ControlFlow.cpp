@@ -50,9 +50,10 @@ void ThreadEmitter::emitOp(Operation *op) {
         define((end - begin).atMostUnsigned(extent.getSize()).unless(end < begin, 0));
       })
       .Case<lower::AllocOp, lower::RingOp>([](Operation *) {})
-      .Case<lower::BarrierOp, lower::DrainOp, lower::WarmOp>([&](auto typed) { emit(typed); })
-      .Case([&](lower::TakeTurnOp) { takeTurn(); })
-      .Case([&](lower::PassTurnOp) { passTurn(); })
+      .Case<lower::BarrierOp, lower::TakeTurnOp, lower::JoinOp, lower::DrainOp, lower::WarmOp>(
+          [&](auto typed) { emit(typed); })
+
+      .Case([&](lower::PassTurnOp) { passTurn(op->hasAttr(plan::lastTurn)); })
       .Case([&](lower::FenceOp) { machine.bulk->fenceShared(); })
       .Case([&](lower::CommitOp commit) {
         if (machine.chunks && !commit.getRing().getDefiningOp<lower::RingOp>().getBulk())
@@ -118,9 +119,13 @@ void ThreadEmitter::emit(scf::ForOp op) {
       machine.keepOrder();
     scf::YieldOp::create(b, carry(own(op.getYieldedValues())));
   };
-  auto loop = scf::ForOp::create(b, scalar(op.getLowerBound()), scalar(op.getUpperBound()),
-                                 scalar(op.getStep()), carry(own(op.getInitArgs())), body,
-                                 op.getUnsignedCmp());
+  Expr first = scalar(op.getLowerBound()), step = scalar(op.getStep());
+  if (op->hasAttr(plan::teams) && !producerSlice) {
+    first = first + group().toUnsigned(bitsOf(step.type())) * step;
+    step = step * kernel.teams();
+  }
+  auto loop = scf::ForOp::create(b, first, scalar(op.getUpperBound()), step,
+                                 carry(own(op.getInitArgs())), body, op.getUnsignedCmp());
   receive(own(op.getResults()), loop.getResults());
 }
 

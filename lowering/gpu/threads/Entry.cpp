@@ -10,13 +10,28 @@
 using namespace mlir;
 using namespace tile;
 
+static Overlap overlapOf(func::FuncOp function) {
+  if (function.getOps<lower::JoinOp>().empty())
+    return Overlap::None;
+  auto isSettled = [](Value argument) { return argumentAttribute(argument, attr::settled); };
+  return llvm::any_of(function.getArguments(), isSettled) ? Overlap::OfSameCall : Overlap::Any;
+}
+
+void ThreadEmitter::emit(lower::JoinOp /*op*/) {
+  machine.launches->awaitEarlierLaunches();
+  // No sooner, because the next launch may take the call's inputs for settled.
+  if (version.overlap == Overlap::Any)
+    machine.launches->admitNextLaunch();
+}
+
 KernelVersion ThreadEmitter::run() {
   func::FuncOp source = kernel.function;
   version.symbol = source.getName();
-  version.threads = kernel.threads() + (kernel.hasProducer() ? kernel.producerShare().threads : 0);
+  version.threads =
+      kernel.consumerThreads() + (kernel.hasProducer() ? kernel.producerShare().threads : 0);
   version.persistentBlocks = source->hasAttr(plan::persistent) ? kernel.residentBlocks() : 0;
   version.sharedBytes = integerAttribute(source, plan::sharedBytes);
-  version.overlapsLaunch = kernel.target.overlapsLaunches;
+  version.overlap = overlapOf(source);
   collectTensorMaps();
 
   b.setLoc(source.getLoc());
@@ -32,8 +47,9 @@ KernelVersion ThreadEmitter::run() {
   // Before the next launch may start, whose blocks could otherwise take the columns and then wait.
   allocateTensorMemory();
   prepareCodeDots();
-  if (version.overlapsLaunch)
-    machine.launches->joinLaunches();
+
+  if (version.overlap == Overlap::OfSameCall)
+    machine.launches->admitNextLaunch();
   emitRoles();
   LLVM::ReturnOp::create(b, ValueRange());
   source.erase();

@@ -92,9 +92,13 @@ void ThreadEmitter::emit(LoadOp op) {
     Values results(registers.size());
     auto load = [&](const Coordinates &first, ArrayRef<int64_t> piece) {
       Window::Element at = window.at(first, piece.front());
-      Values loaded = isReadAgain
-                          ? machine.caches->loadHinted(at.pointer, bytes, at.isValid, *isReadAgain)
-                          : window.load(at, bytes, isReadOnly);
+      Values loaded;
+      if (op->hasAttr(plan::guess))
+        loaded = machine.launches->loadUnordered(at.pointer, bytes, at.isValid);
+      else if (isReadAgain)
+        loaded = machine.caches->loadHinted(at.pointer, bytes, at.isValid, *isReadAgain);
+      else
+        loaded = window.load(at, bytes, isReadOnly);
       if (at.nibble)
         loaded[0] = Expr(b, loaded[0]) >> Expr(b, at.nibble) * 4;
       if (element.isInteger(1))
@@ -213,7 +217,7 @@ void ThreadEmitter::copyByChunk(lower::CopyInOp op) {
 /// A plain loop, for any strides. Unrolled, a large tile would take seconds to assemble.
 void ThreadEmitter::copyByElement(AccessOp copy, Value slot) {
   SharedLayout shared(bufferType(copy->getOperand(0)));
-  forEachPiece(shared, 1, {b, thread}, [&](const SmallVector<Expr> &coordinates) {
+  forEachPiece(shared, 1, [&](const SmallVector<Expr> &coordinates) {
     Window::Element at =
         Window(*this, copy, coordinates, false).at(Coordinates(coordinates.size(), 0), 0);
     Value place = advance(slot, sharedOffset(shared, coordinates));

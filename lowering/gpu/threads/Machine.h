@@ -129,8 +129,10 @@ public:
 class LaunchOverlap {
 public:
   virtual ~LaunchOverlap() = default;
-  /// Waits for the launches before this one, and lets the next one start.
-  virtual void joinLaunches() = 0;
+  virtual void awaitEarlierLaunches() = 0;
+  virtual void admitNextLaunch() = 0;
+  /// Like `Machine::load`, from global memory that may be changing. No cache keeps what it read.
+  virtual Values loadUnordered(mlir::Value pointer, int64_t bytes, mlir::Value active) = 0;
 };
 
 /// `Target::cacheHints`.

@@ -18,18 +18,20 @@ Value ThreadEmitter::signalOf(lower::RingOp ring, Value slot) {
 }
 
 void ThreadEmitter::initialiseRings() {
-  auto variable = [&]() -> Value {
+  auto variable = [&](Value first) -> Value {
     Value pointer =
         LLVM::AllocaOp::create(b, LLVM::LLVMPointerType::get(b.getContext(), machine.stackSpace()),
                                b.getI32Type(), i32(1));
-    LLVM::StoreOp::create(b, i32(0), pointer);
+    LLVM::StoreOp::create(b, first, pointer);
     return pointer;
   };
-  auto cursor = [&] { return Cursor{variable(), variable()}; };
+  auto cursor = [&](int64_t stride) {
+    return Cursor{variable(stride > 1 ? group() : i32(0)), variable(i32(0)), stride};
+  };
   bool hasSignals = false;
   Value isFirst = Expr(b, machine.threadId()).equals(0);
   for (lower::RingOp ring : collect<lower::RingOp>(kernel.function)) {
-    rings[ring] = {cursor(), cursor(), cursor()};
+    rings[ring] = {cursor(1), cursor(kernel.teams()), cursor(kernel.teams())};
     if (!ring.getBulk() && !holdsAccumulators(ring))
       continue;
     hasSignals = true;
@@ -55,8 +57,9 @@ void ThreadEmitter::initialiseRings() {
 std::pair<Expr, Expr> ThreadEmitter::step(lower::RingOp ring, Cursor cursor, Expr active) {
   Expr slot(b, LLVM::LoadOp::create(b, b.getI32Type(), cursor.slot));
   Expr parity(b, LLVM::LoadOp::create(b, b.getI32Type(), cursor.parity));
-  Expr wraps = slot >= ring.getDepth() - 1;
-  LLVM::StoreOp::create(b, slot.unless(active, (slot + 1).unless(wraps, 0)), cursor.slot);
+  Expr wraps = slot >= ring.getDepth() - cursor.stride, next = slot + cursor.stride;
+  next = next.unless(wraps, cursor.stride == 1 ? i32(0) : next - ring.getDepth());
+  LLVM::StoreOp::create(b, slot.unless(active, next), cursor.slot);
   LLVM::StoreOp::create(b, parity ^ (wraps & active).toUnsigned(32), cursor.parity);
   return {slot, parity};
 }
@@ -69,8 +72,8 @@ void ThreadEmitter::emit(lower::AcquireOp op) {
   if (!ring.getBulk())
     return;
   int64_t bytes = 0;
-  for (Value buffer : ring.getBuffers()) {
-    RankedTensorType tile = bufferType(buffer).getTile();
+  for (Operation *copy : op->getUsers()) {
+    RankedTensorType tile = accessedTile(cast<lower::CopyInOp>(copy));
     bytes += tile.getNumElements() * bitsOf(tile) / 8;
   }
   // On the first turn, the phase before the signal's first counts as over.

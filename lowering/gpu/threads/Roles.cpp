@@ -15,9 +15,12 @@ using namespace mlir;
 using namespace tile;
 
 /// Barriers by number. There are at most four groups.
-static constexpr int64_t consumersBarrier = 1, firstGroupBarrier = 2, firstTurnBarrier = 6;
+static constexpr int64_t consumersBarrier = 1, firstGroupBarrier = 2, firstTurnBarrier = 6,
+                         firstLastTurnBarrier = 10;
 
 bool ThreadEmitter::isProducersWork(Operation *op) const {
+  if (isa<lower::WarmOp>(op))
+    return op->hasAttr(plan::ahead);
   if (!isa<lower::AcquireOp, lower::CopyInOp, lower::CommitOp>(op))
     return false;
   Value ring = isa<lower::CopyInOp>(op) ? cast<lower::CopyInOp>(op).getRing() : op->getOperand(0);
@@ -25,6 +28,8 @@ bool ThreadEmitter::isProducersWork(Operation *op) const {
 }
 
 bool ThreadEmitter::isEmitted(Operation *op) const {
+  if (isa<lower::JoinOp>(op))
+    return true;
   return producerSlice ? producerSlice->contains(op)
                        : !isProducersWork(op) && !op->hasAttr(plan::issuer);
 }
@@ -46,14 +51,14 @@ void ThreadEmitter::emitRoles() {
   llvm::erase_if(work, [&](Operation *op) { return !isProducersWork(op); });
   ProducerSlice slice(work);
   ProducerShare share = kernel.producerShare();
-  auto roles = scf::IfOp::create(b, Expr(b, warpStart) >= kernel.threads(), true);
+  auto roles = scf::IfOp::create(b, Expr(b, warpStart) >= kernel.consumerThreads(), true);
   OpBuilder::InsertionGuard guard(b);
 
   b.setInsertionPointToStart(roles.thenBlock());
   if (share.launchRegisters)
     machine.roles->setRegisters(share.producerRegisters, false);
   producerSlice = &slice;
-  asLeaderOf(kernel.threads(), {}, [&] { emitBlock(body); });
+  asLeaderOf(kernel.consumerThreads(), {}, [&] { emitBlock(body); });
   if (kernel.function->hasAttr(plan::issuer)) {
     work = collect<Operation *>(kernel.function);
     llvm::erase_if(work, [](Operation *op) { return !op->hasAttr(plan::issuer); });
@@ -66,13 +71,13 @@ void ThreadEmitter::emitRoles() {
   b.setInsertionPointToStart(roles.elseBlock());
   if (share.launchRegisters)
     machine.roles->setRegisters(share.consumerRegisters, true);
-  bool takesTurns = !collect<lower::TakeTurnOp>(kernel.function).empty();
-  if (takesTurns)
-    when(group().equals(kernel.groups() - 1), [&] { passTurn(); });
+  if (!collect<lower::TakeTurnOp>(kernel.function).empty())
+    when(group().equals(kernel.groups() - 1), [&] {
+      passTurn(false);
+      if (kernel.teams() > 1)
+        passTurn(true);
+    });
   emitBlock(body);
-  // No barrier is left with an arrival that nobody waits for.
-  if (takesTurns)
-    when(group().equals(0), [&] { takeTurn(); });
 }
 
 void ThreadEmitter::asLeaderOf(int64_t firstThread, Value condition, function_ref<void()> body) {
@@ -87,6 +92,8 @@ void ThreadEmitter::asLeader(Value condition, function_ref<void()> body) {
 }
 
 void ThreadEmitter::barrier() {
+  if (kernel.teams() > 1)
+    return machine.roles->barrierAmong(group() + firstGroupBarrier, kernel.threads());
   if (kernel.hasProducer())
     return machine.roles->barrierAmong(i32(consumersBarrier), kernel.threads());
   machine.barrier();
@@ -107,11 +114,34 @@ void ThreadEmitter::emit(lower::BarrierOp op) {
   machine.roles->barrierAmong(group() + firstGroupBarrier, kernel.groupThreads());
 }
 
-void ThreadEmitter::takeTurn() {
-  machine.roles->barrierAmong(group() + firstTurnBarrier, 2 * kernel.groupThreads());
+/// Zero, in a form that the assembler can compute only after every tile that is made before `op`
+/// and used after it. Left alone, it moves that work down to its use, and so into the turn.
+Expr ThreadEmitter::zeroAfterEarlierWork(Operation *op) {
+  auto isLater = [&](Operation *user) {
+    return op->isBeforeInBlock(op->getBlock()->findAncestorOpInBlock(*user));
+  };
+  SetVector<Value> held;
+  for (Operation &earlier : llvm::make_range(op->getBlock()->begin(), op->getIterator()))
+    for (Value result : earlier.getResults())
+      if (isTile(result) && bitsOf(result.getType()) <= 32 &&
+          llvm::any_of(result.getUsers(), isLater))
+        held.insert_range(carry(result));
+  Expr all = i32(0);
+  for (Value word : held)
+    all = all | Expr(b, word).bitcast(b.getIntegerType(bitsOf(word.getType()))).toUnsigned(32);
+  return all & (Expr(b, firstTrip) >> 63).toUnsigned(32);
 }
 
-void ThreadEmitter::passTurn() {
-  Expr next = (group() + 1) & (kernel.groups() - 1);
-  machine.roles->arriveAmong(next + firstTurnBarrier, 2 * kernel.groupThreads());
+void ThreadEmitter::emit(lower::TakeTurnOp op) {
+  bool isLast = op->hasAttr(plan::lastTurn);
+  Expr number = group() + (isLast ? firstLastTurnBarrier : firstTurnBarrier);
+  if (!isLast && op->getParentOp()->hasAttr(plan::teams) && isa<scf::ForOp>(op->getParentOp()))
+    number = number + zeroAfterEarlierWork(op);
+  machine.roles->barrierAmong(number, 2 * kernel.groupThreads());
+}
+
+void ThreadEmitter::passTurn(bool isLast) {
+  Expr next = (group() + 1).unless(group().equals(kernel.groups() - 1), 0);
+  machine.roles->arriveAmong(next + (isLast ? firstLastTurnBarrier : firstTurnBarrier),
+                             2 * kernel.groupThreads());
 }

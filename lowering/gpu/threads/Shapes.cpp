@@ -61,7 +61,18 @@ void ThreadEmitter::emit(IotaOp op) {
 void ThreadEmitter::emit(MaskOp op) {
   auto axis = static_cast<int>(op.getAxis());
   Registers registers = registersOf(op);
-  Expr left = scalar(op.getExtent()).toUnsigned(32) - coordinate(layoutOf(op), axis);
+  // Usually nothing is past the extent, and a branch is cheaper than many selects.
+  constexpr int64_t fewestForBranch = 32;
+  Expr extent = scalar(op.getExtent()).toUnsigned(32);
+  scf::IfOp branch;
+  if (registers.size() >= fewestForBranch) {
+    branch =
+        scf::IfOp::create(b, carriedTypes(op.getResult()), extent < shapeOf(op)[axis], true, true);
+    b.setInsertionPointToStart(branch.elseBlock());
+    scf::YieldOp::create(b, carry(op.getSource()));
+    b.setInsertionPointToStart(branch.thenBlock());
+  }
+  Expr left = extent - coordinate(layoutOf(op), axis);
   DenseMap<int64_t, Value> isPast;
   for (int64_t offset : registers.along(axis))
     isPast[offset] = left <= offset;
@@ -71,6 +82,11 @@ void ThreadEmitter::emit(MaskOp op) {
     element = Expr(b, element).unless(past, scalar(op.getFill()));
   }
   values[op] = results;
+  if (branch) {
+    scf::YieldOp::create(b, carry(op.getResult()));
+    b.setInsertionPointAfter(branch);
+    receive(op.getResult(), branch.getResults());
+  }
 }
 
 void ThreadEmitter::emit(lower::PadOp op) {

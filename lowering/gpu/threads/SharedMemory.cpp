@@ -26,9 +26,13 @@ Value ThreadEmitter::sharedMemory(int64_t offset) {
 
 Value ThreadEmitter::slotPointer(Value buffer, Value slot) {
   Value first = sharedMemory(integerAttribute(buffer.getDefiningOp(), "offset"));
+  int64_t slotBytes = integerAttribute(buffer.getDefiningOp(), plan::overlay,
+                                       SharedLayout(bufferType(buffer)).slotBytes);
+  if (kernel.copiesOf(buffer) > 1)
+    return advance(first, group() * slotBytes);
   if (!slot || bufferType(buffer).getSlots() == 1)
     return first;
-  return advance(first, scalar(slot) * SharedLayout(bufferType(buffer)).slotBytes);
+  return advance(first, scalar(slot) * slotBytes);
 }
 
 Expr ThreadEmitter::flippedBits(const SharedLayout &shared, Expr offset) {

@@ -41,6 +41,7 @@ private:
   /// Variables of the thread: a ring's next slot, and the parity of the turns that it has made.
   struct Cursor {
     mlir::Value slot, parity;
+    int64_t stride = 1; ///< Slots per step, because the others belong to other teams.
   };
 
   struct RingState {
@@ -57,6 +58,7 @@ private:
   void bindParameters(mlir::LLVM::LLVMFuncOp function);
   Values gridPosition(Expr trip);
   void emit(lower::TripsOp op);
+  void emit(lower::JoinOp op);
   unsigned launchArgument(mlir::Value argument) const;
   void requireRows(mlir::Value view, int64_t elements);
   void requireWholeRows(mlir::Value view, int64_t elements);
@@ -79,8 +81,9 @@ private:
   Expr group();
   void barrier();
   void emit(lower::BarrierOp op);
-  void takeTurn();
-  void passTurn();
+  Expr zeroAfterEarlierWork(mlir::Operation *op);
+  void emit(lower::TakeTurnOp op);
+  void passTurn(bool isLast);
 
   // ControlFlow.cpp
   void emitBlock(mlir::Block &block);
@@ -178,10 +181,11 @@ private:
   TensorMap describeMap(AccessOp access) const;
   void forEachBox(AccessOp access, mlir::Value base, llvm::function_ref<void(BulkCopy)> copy);
   Expr endsEarly(AccessOp access);
-  void forEachPiece(const SharedLayout &shared, int64_t width, Expr first,
+  void forEachPiece(const SharedLayout &shared, int64_t width,
                     llvm::function_ref<void(llvm::SmallVector<Expr>)> body);
   void emit(lower::CopyInOp op);
   void emit(lower::TrimOp op);
+  Expr needsThreads(lower::CopyOutOp op);
   void emit(lower::CopyOutOp op);
   void emit(lower::DrainOp op);
   void emit(lower::WarmOp op);

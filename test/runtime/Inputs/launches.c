@@ -25,7 +25,7 @@ static struct tile_rt_version versions[] = {
     {.symbol = "mapped",
      .threads = 384,
      .shared_bytes = 200 << 10,
-     .overlaps_launch = true,
+     .overlap = TILE_RT_OVERLAPS_ANY,
      NEEDS_ROWS,
      .map_count = 1,
      .maps = &map},
