@@ -81,12 +81,34 @@ OwningOpRef<ModuleOp> Compilation::loadAgain(const FrontendOptions &options) {
   return loadProgram(again, context, options);
 }
 
+/// Whether an earlier variant for `target` takes every call that `variant` could.
+static bool isShadowed(func::FuncOp variant, StringRef target) {
+  for (auto earlier : variant->getBlock()->getOps<func::FuncOp>()) {
+    if (earlier == variant)
+      break;
+    auto own = earlier->getAttrOfType<StringAttr>(attr::target);
+    auto findCondition = [](RequireOp op) {
+      return op.getSelects() ? WalkResult::interrupt() : WalkResult::advance();
+    };
+    if (own && own == target &&
+        earlier->getAttr(attr::exported) == variant->getAttr(attr::exported) &&
+        earlier.getFunctionType() == variant.getFunctionType() &&
+        earlier.getAllArgAttrs() == variant.getAllArgAttrs() &&
+        !earlier.walk(findCondition).wasInterrupted())
+      return true;
+  }
+  return false;
+}
+
 /// Drops the variants that serve none of `targets`, and the kernels that only they launch.
 static void keepVariantsFor(ModuleOp module, ArrayRef<std::string> targets) {
   llvm::StringSet<> launched;
   for (auto function : llvm::make_early_inc_range(module.getOps<func::FuncOp>())) {
     auto target = function->getAttrOfType<StringAttr>(attr::target);
-    if (target && !llvm::is_contained(targets, target.getValue()))
+    auto serves = [&](StringRef name) {
+      return (!target || target == name) && !isShadowed(function, name);
+    };
+    if (llvm::none_of(targets, serves))
       function.erase();
     else
       function.walk([&](LaunchOp launch) { launched.insert(launch.getKernel()); });
