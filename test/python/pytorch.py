@@ -1,0 +1,179 @@
+# REQUIRES: torch
+# RUN: tilec %S/Inputs/functions.tile --target cpu -o %t.so
+# RUN: env TORCHINDUCTOR_CACHE_DIR=%t.cache %torch_python %s %t.so cpu
+"""Functions and ops on PyTorch tensors. The bundle runs this too, with the device `cuda`."""
+
+import importlib.util
+import sys
+import unittest
+
+import torch
+from torch.testing import assert_close
+
+import tilec
+from tilec import frameworks
+
+DEVICE, PATH = sys.argv.pop(), sys.argv.pop()
+lib = tilec.load(PATH)
+affine, normalise, accumulate, chunk_sums, count, negate_codes = (
+    tilec.torch_op(getattr(lib, name))
+    for name in ("affine", "normalise", "accumulate", "chunk_sums", "count", "negate_codes")
+)
+on_gpu = unittest.skipIf(DEVICE == "cpu", "needs a GPU")
+
+
+def having(module):
+    return unittest.skipUnless(importlib.util.find_spec(module), f"needs {module}")
+
+
+def normal(*shape):
+    return torch.randn(shape, device=DEVICE)
+
+
+def model(x, total):
+    y, norm = normalise(affine(x.sin(), None, 2.0).flatten())
+    accumulate(total, y, 3)
+    return y + norm
+
+
+def plain_model(x, total):
+    z = (2 * x.sin()).flatten()
+    total += 3 * z / z.norm()
+    return z / z.norm() + z.norm()
+
+
+class Case(unittest.TestCase):
+    def assert_like_plain(self, run, rows):
+        x, total = normal(rows, 50), normal(rows * 50)
+        expected_total = total.clone()
+        assert_close(run(x, total), plain_model(x, expected_total))
+        assert_close(total, expected_total)
+
+
+class Functions(Case):
+    def test_views_with_no_copy(self):
+        x, around = normal(5, 3).bfloat16().T, torch.zeros(3, 12, device=DEVICE).bfloat16()
+        y = around[:, 2::2]
+        self.assertIs(lib.affine(x, None, y, 2), y)
+        assert_close(around[:, 2::2], 2 * x)
+
+    def test_outputs(self):
+        x = torch.nn.Parameter(normal(1000))
+        y, norm = lib.normalise(x)
+        self.assertIs(type(y), torch.Tensor)
+        assert_close((y, norm), (x / x.norm(), x.norm()))
+
+    def test_four_bit_pairs(self):
+        codes = torch.tensor([[0x21, 0x43]], dtype=torch.uint8, device=DEVICE)
+        assert_close(lib.negate_codes(codes.view(torch.float4_e2m1fn_x2))[0], codes ^ 0x88)
+
+    def test_releases_without_the_c_table(self):
+        class Old(torch.Tensor):
+            __dlpack_c_exchange_api__ = None
+
+        self.assertIsNone(frameworks.of_type(Old).exchange)
+        x = normal(1000)
+        assert_close(lib.normalise(x.as_subclass(Old))[0].as_subclass(torch.Tensor), x / x.norm())
+
+    def test_errors(self):
+        self.assertRaisesRegex(tilec.ArgumentError, "has type f64", lib.normalise, normal(3).double())
+        for x in (normal(3).to_sparse(), torch.empty(3, device="meta")):
+            self.assertRaisesRegex(TypeError, "'x' cannot be used", lib.normalise, x)
+
+    @on_gpu
+    def test_current_stream(self):
+        x, stream = torch.zeros(1000, device=DEVICE), torch.cuda.Stream()
+        lib.normalise(x)
+        torch.cuda.synchronize()
+        with torch.cuda.stream(stream):
+            torch.cuda._sleep(100_000_000)
+            x += 1
+            norm = lib.normalise(x)[1]
+            self.assertFalse(stream.query())
+            self.assertAlmostEqual(norm.item(), 1000**0.5, places=3)
+
+
+class Ops(Case):
+    def test_eager(self):
+        self.assert_like_plain(model, 7)
+
+    def test_opcheck(self):
+        codes = torch.ones(3, 4, dtype=torch.uint8, device=DEVICE)
+        z = torch.zeros(2, dtype=torch.int32, device=DEVICE)
+        for op, arguments in (
+            (affine, (normal(3, 5).bfloat16(), normal(5).bfloat16(), 2.0)),
+            (normalise, (normal(300),)),
+            (accumulate, (normal(9), normal(9), 2)),
+            (chunk_sums, (normal(10),)),
+            (chunk_sums, (normal(100),)),
+            (count, (normal(8), 2, z)),
+            (negate_codes, (codes,)),
+        ):
+            with self.subTest(op=op):
+                torch.library.opcheck(op, arguments)
+
+    def test_compiled_once_for_all_sizes(self):
+        torch.compiler.reset()
+        compiled = torch.compile(model, fullgraph=True, dynamic=True)
+        self.assert_like_plain(compiled, 7)
+        with torch.compiler.set_stance("fail_on_recompile"):
+            self.assert_like_plain(compiled, 9)
+
+    def test_names(self):
+        self.assertIs(tilec.torch_op(lib.affine), torch.ops.tilec.affine.default)
+        self.assertIs(tilec.torch_op(lib.affine, "mine::f"), torch.ops.mine.f.default)
+        self.assertRaisesRegex(ValueError, "already", tilec.torch_op, lib.count, "mine::f")
+
+    @on_gpu
+    def test_replayed_graph(self):
+        x, total, graph = normal(7, 50), normal(350), torch.cuda.CUDAGraph()
+        model(x, total)
+        with torch.cuda.graph(graph):
+            y = model(x, total)
+
+        def replay(new_x, new_total):
+            x.copy_(new_x)
+            total.copy_(new_total)
+            graph.replay()
+            new_total.copy_(total)
+            return y
+
+        for _ in range(3):
+            self.assert_like_plain(replay, 7)
+
+    @on_gpu
+    def test_graphs_of_torch_compile(self):
+        torch.compiler.reset()
+        counters = torch._dynamo.utils.counters
+        compiled = torch.compile(lambda x: normalise(x.sin())[0] + 1, mode="reduce-overhead")
+        for _ in range(4):
+            x = normal(3000)
+            assert_close(compiled(x), x.sin() / x.sin().norm() + 1)
+        self.assertEqual(counters["inductor"]["cudagraph_skips"], 0)
+
+
+@on_gpu
+class OtherFrameworks(unittest.TestCase):
+    @having("cupy")
+    def test_cupy(self):
+        import cupy
+
+        with cupy.cuda.Stream(non_blocking=True):
+            self.assertEqual(lib.normalise(cupy.ones(1024, "f4"))[0].sum().item(), 32)
+
+    @having("jax")
+    def test_jax(self):
+        import jax.numpy
+
+        self.assertEqual(lib.normalise(jax.numpy.ones(1024, "float32"))[0].sum().item(), 32)
+
+    @having("tvm_ffi")
+    def test_tvm_ffi(self):
+        import tvm_ffi
+
+        x, y, norm = normal(1000), normal(1000), normal()
+        tvm_ffi.load_module(PATH).normalise(x, y, norm)
+        assert_close(y, x / x.norm())
+
+
+unittest.main(verbosity=2)
