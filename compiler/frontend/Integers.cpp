@@ -8,6 +8,8 @@
 
 #include "compiler/frontend/Arithmetic.h"
 
+#include "dialects/tile/Induction.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Matchers.h"
@@ -33,7 +35,7 @@ bool isNonNegative(Value value, unsigned depth = 8) {
     return true;
   if (depth == 0)
     return false;
-  if (scf::ForOp loop = scf::getForInductionVarOwner(value))
+  if (scf::ForOp loop = loopCountedBy(value))
     return isNonNegative(loop.getLowerBound(), depth - 1);
   Operation *op = value.getDefiningOp();
   if (!op)

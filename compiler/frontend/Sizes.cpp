@@ -2,6 +2,7 @@
 
 #include "compiler/frontend/Sizes.h"
 
+#include "dialects/tile/Induction.h"
 #include "dialects/tile/Tile.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -125,7 +126,7 @@ std::optional<Sizes::Polynomial> Sizes::expand(Value value) {
                     constant(quotient.roundsUp ? quotient.divisor - 1 : 0));
     return dividend ? divide(*dividend, quotient.divisor) : dividend;
   }
-  if (scf::ForOp loop = scf::getForInductionVarOwner(value))
+  if (scf::ForOp loop = loopCountedBy(value))
     return multiplyAdd(opaque(value), formula(loop.getStep()), formula(loop.getLowerBound()));
   Operation *op = value.getDefiningOp();
   if (isa_and_nonnull<arith::AddIOp, arith::SubIOp>(op))

@@ -7,6 +7,7 @@
 
 #include "dialects/tile/Attributes.h"
 #include "dialects/tile/Facts.h"
+#include "dialects/tile/Induction.h"
 #include "dialects/tile/Tile.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -141,7 +142,7 @@ bool tilesFit(Value count, int64_t size, Value first, Value end) {
 
 /// Whether `begin + size <= end` on every trip of the loop or grid that `begin` comes from.
 bool isWholeTile(Value begin, Value end, int64_t size) {
-  if (scf::ForOp loop = scf::getForInductionVarOwner(begin)) {
+  if (scf::ForOp loop = loopCountedBy(begin)) {
     if (!isSame(loop.getUpperBound(), end) || loop.getUnsignedCmp())
       return false;
     return isKnownMultiple(begin, size) && isKnownMultiple(end, size);

@@ -3,6 +3,7 @@
 #include "lowering/gpu/Bounds.h"
 
 #include "dialects/tile/Attributes.h"
+#include "dialects/tile/Induction.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
@@ -39,7 +40,7 @@ static int magnitudeBits(Value value, int depth = 0) {
   if (depth == deepest)
     return unknown;
   auto bitsOfOperand = [&](Value operand) { return magnitudeBits(operand, depth + 1); };
-  if (scf::ForOp loop = scf::getForInductionVarOwner(value))
+  if (scf::ForOp loop = loopCountedBy(value))
     return std::min(unknown, 1 + std::max(bitsOfOperand(loop.getLowerBound()),
                                           bitsOfOperand(loop.getStep()) + tripBits));
   if (auto argument = dyn_cast<BlockArgument>(value)) {

@@ -31,3 +31,19 @@ def widen(x: i4[M, N], out: Out[i32[M, N]]):
 def packed_axis_of_one_element(run):
     x = integers("i4", 1, 7)
     run(LaidOut(x, "transposed"), exact(wide(x)))
+
+
+@case("""
+@export
+def walk(x: i32[N], back: i64, thirds: Out[i64[4]], windows: Out[i32[4, 8]]):
+    for _ in grid(1):
+        at = 3
+        for i in range(0, 32, 8):
+            thirds[i // 8] = at // 3
+            windows[i // 8, :] = x[at : at + 8]
+            at -= back
+""")
+def a_carried_integer_is_not_the_loops_counter(run):
+    x, places = np.arange(1, 13, dtype=np.int32), 3 - 4 * np.arange(4)
+    windows = [np.pad(x, 16)[16 + at : 24 + at] for at in places]
+    run(x, 4, exact(places // 3), exact(np.stack(windows)))

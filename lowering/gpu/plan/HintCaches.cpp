@@ -12,6 +12,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "dialects/tile/Attributes.h"
+#include "dialects/tile/Induction.h"
 #include "lowering/gpu/CacheHints.h"
 #include "lowering/gpu/Stages.h"
 #include "lowering/gpu/WideAccess.h"
@@ -28,7 +29,7 @@ static llvm::SetVector<Value> sourcesOf(LoadOp load) {
   for (size_t next = 0; next < sources.size(); ++next) {
     if (Operation *op = sources[next].getDefiningOp())
       sources.insert_range(op->getOperands());
-    else if (scf::ForOp loop = scf::getForInductionVarOwner(sources[next]))
+    else if (scf::ForOp loop = loopCountedBy(sources[next]))
       sources.insert(loop.getLowerBound());
   }
   return sources;

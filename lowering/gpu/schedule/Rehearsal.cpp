@@ -14,6 +14,7 @@
 #include "lowering/gpu/schedule/Rehearsal.h"
 
 #include "dialects/tile/Attributes.h"
+#include "dialects/tile/Induction.h"
 #include "lowering/gpu/TileBuilder.h"
 #include "lowering/gpu/WideAccess.h"
 
@@ -68,7 +69,7 @@ private:
     for (Value value : values) {
       if (isBeforeJoin(value))
         continue;
-      if (scf::ForOp loop = scf::getForInductionVarOwner(value))
+      if (scf::ForOp loop = loopCountedBy(value))
         most = std::max(most, needs({loop.getLowerBound(), loop.getStep()}));
       else
         most =
