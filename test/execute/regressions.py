@@ -1,6 +1,8 @@
 # RUN: %execute %s
 """The right values of programs that once gave wrong ones or stopped the compiler."""
 
+import numpy as np
+
 from harness.cases import case
 from harness.data import integers, wide
 from harness.expect import exact
