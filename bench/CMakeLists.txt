@@ -1,5 +1,6 @@
 # The target `bundle` writes build/bundle/, which runs on a GPU machine that has no compiler.
-# Its parts build alone too: bundle-sm_90a and bundle-sm_80 (the kernels), bundle-tests, bundle-demo.
+# Its parts build alone too: bundle-sm_90a and bundle-sm_80 (the kernels), bundle-tests, bundle-demo
+# and bundle-runtime.
 
 set(bundle ${PROJECT_BINARY_DIR}/bundle)
 set(targets sm_90a sm_80)
@@ -13,7 +14,8 @@ add_custom_target(bundle-files
   COMMAND ${CMAKE_COMMAND} -E copy_directory bench/yardstick ${bundle}/yardstick
   COMMAND ${CMAKE_COMMAND} -E copy_directory kernels ${bundle}/kernels
   COMMAND ${CMAKE_COMMAND} -E copy_directory test/execute ${bundle}/test/execute
-  COMMAND ${copy} ${abi} bench/candidate.py bench/standard.py bench/serving.py ${bundle}
+  COMMAND ${CMAKE_COMMAND} -E copy_directory test/differential ${bundle}/test/differential
+  COMMAND ${copy} ${abi} bench/candidate.py bench/large.py bench/standard.py bench/serving.py ${bundle}
   COMMAND ${copy} ${abi} ${bundle}/test/execute
   COMMAND ${copy} bench/run.py ${bundle}/run
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
@@ -44,4 +46,19 @@ add_custom_target(bundle-demo
   DEPENDS bundle-sm_90a
   VERBATIM)
 
-add_custom_target(bundle DEPENDS bundle-sm_90a bundle-sm_80 bundle-tests bundle-demo)
+set(calls ${bundle}/objects/sm_90a/calls.so)
+add_custom_command(OUTPUT ${calls}
+  COMMAND ${CMAKE_COMMAND} -E make_directory ${bundle}/objects/sm_90a
+  COMMAND tilec ${CMAKE_CURRENT_SOURCE_DIR}/runtime/calls.tile --target sm_90a -o ${calls}
+  DEPENDS tilec runtime/calls.tile)
+add_executable(host-cost EXCLUDE_FROM_ALL runtime/HostCost.cpp)
+add_executable(load EXCLUDE_FROM_ALL runtime/Load.cpp)
+foreach(program host-cost load)
+  target_include_directories(${program} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_compile_options(${program} PRIVATE -O2 -Wall)
+  target_link_options(${program} PRIVATE -static-libstdc++ -static-libgcc -s LINKER:--gc-sections)
+  set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${bundle})
+endforeach()
+add_custom_target(bundle-runtime DEPENDS host-cost load ${calls})
+
+add_custom_target(bundle DEPENDS bundle-sm_90a bundle-sm_80 bundle-runtime bundle-tests bundle-demo)

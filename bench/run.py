@@ -7,6 +7,10 @@ usage: run [all]
        run bench [OPTION...]      the yardstick, with its options; with none, `standard` too
        run standard [KERNEL...]   matmul, attention, rms_norm and softmax against their peers
        run serving [FUNCTION...]  the times of the serving kernels
+       run host                   the host's time for a call, above its bare launches
+       run load                   the runtime with many threads, contexts, replays and calls
+       run large                  tensors past 4 GiB and very long grids
+       run generated FOLDER       the programs that test/differential/run.py --pack wrote there
        run demo                   the C example
 """
 
@@ -83,12 +87,32 @@ def bench(options: list[str]) -> bool:
     return passed if options else standard([]) and passed
 
 
+def host(_: list[str]) -> bool:
+    return succeeds(f"{BUNDLE}/host-cost", f"{BUNDLE}/objects/sm_90a")
+
+
+def load(_: list[str]) -> bool:
+    return succeeds(f"{BUNDLE}/load", f"{BUNDLE}/objects/sm_90a")
+
+
+def large(_: list[str]) -> bool:
+    return succeeds(*PYTHON, "large.py")
+
+
+def generated(options: list[str]) -> bool:
+    if len(options) != 1:
+        sys.exit(__doc__)
+    command = [*PYTHON, "test/differential/run.py", "-t", "sm_90a", f"-j{PROCESSES}"]
+    return succeeds(*command, "--packed", str(Path(options[0]).resolve()))
+
+
 def demo(options: list[str]) -> bool:
     return succeeds(f"{BUNDLE}/demo", *options)
 
 
 COMMANDS: dict[str, Callable[[list[str]], bool]] = {
-    command.__name__: command for command in (tests, sanitize, bench, standard, serving, demo)
+    command.__name__: command
+    for command in (tests, sanitize, bench, standard, serving, host, load, large, generated, demo)
 }
 
 
@@ -97,7 +121,8 @@ def main() -> int:
     if name not in COMMANDS and (name != "all" or options):
         sys.exit(__doc__)
     failed = []
-    for each in ["demo", "tests", "bench", "sanitize"] if name == "all" else [name]:
+    everything = ["demo", "tests", "large", "load", "host", "bench", "sanitize"]
+    for each in everything if name == "all" else [name]:
         print(f"== {each}", flush=True)
         if not COMMANDS[each](options):
             failed.append(each)

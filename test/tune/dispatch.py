@@ -46,13 +46,14 @@ def outline(**changes):
 
 
 def a_call_takes_the_nearest_shape_within_reach():
-    mark = build("--target", "sm_80", "--ptxas", "none")
+    mark = build("--target", "sm_80", "--ptxas", "none", "--depfile", "marks.d")
     lengths = [1, 49, 50, 100, 141, 142, 200, 282, 283, 801]
     assert [mark(8, n) for n in lengths] == [0, 0, 1, 1, 1, 2, 2, 2, 0, 0]
     assert [mark(m, 100) for m in (3, 4, 16, 17)] == [0, 1, 1, 0]
     assert mark(1, 1) == 0
     # An assert that only the tuned constants fail gives the call back to the defaults.
     assert [mark(8, n, "i64") for n in (100, 101)] == [3, 0]
+    assert "marks.tuning" in Path("marks.d").read_text()
 
 
 def an_entry_is_for_its_own_defines():

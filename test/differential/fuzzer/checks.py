@@ -15,6 +15,7 @@ from harness.memory import LaidOut
 
 from .program import calls_of, dimensions
 
+TOO_LARGE = re.compile(r"error: .*(bytes of shared memory|too large)")
 LAYOUTS = ["padded", "padded", "dense", "skewed", "transposed", "reversed"]
 
 

@@ -15,26 +15,32 @@ from harness.cases import ROOT
 from harness.main import SIMULATED_TARGETS
 from harness.workers import run_jobs
 
-from . import checks
+from . import checks, packs
 from .generator import generate
 from .shrink import shrink
-
-TOO_LARGE = re.compile(r"error: .*(bytes of shared memory|too large)")
 
 
 def parse_options():
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("programs", nargs="+", metavar="SEED|FIRST..END|FILE", help="END is excluded")
+    add("programs", nargs="*", metavar="SEED|FIRST..END|FILE", help="END is excluded")
     add("-t", "--target", default=",".join(SIMULATED_TARGETS), help="comma-separated GPU targets")
     add("-j", dest="processes", type=int, default=1, help="0: no worker")
     add("--print", action="store_true", help="only print the programs")
     add("--shrink", type=Path, metavar="FOLDER", help="write each failure there, made small")
     add("--assemble", action="store_true", help="instead of running, assemble for the real device")
     add("--stages", help="instead of running, print and parse these comma-separated stages")
+    add("--pack", type=Path, metavar="FOLDER", help="instead of running, compile for a real device")
+    add("--ptxas", help="tilec's option, for --pack")
+    add("--packed", type=Path, metavar="FOLDER", help="run what --pack wrote, on the real device")
     add("--timeout", type=float, default=120, help="seconds allowed for each program")
     add("--build", type=Path, default=ROOT / "build", help="the build folder")
-    return parser.parse_args()
+    options = parser.parse_args()
+    if not options.programs and not options.packed:
+        parser.error("give seeds or files, or --packed")
+    if (options.pack or options.packed) and "," in options.target:
+        parser.error("--pack and --packed take one target")
+    return options
 
 
 def expand(words):
@@ -97,6 +103,10 @@ def main():
     if options.print:
         print(*map(source, programs), sep="\n")
         return 0
+    if options.pack:
+        return packs.write(programs, options.target, options.pack, options)
+    if options.packed:
+        return packs.run(options.packed, options.target, options)
 
     failed = refused = 0
     with tempfile.TemporaryDirectory() as folder:
@@ -107,7 +117,7 @@ def main():
             options.processes,
             options.timeout,
         ):
-            if failure and TOO_LARGE.search(failure):
+            if failure and checks.TOO_LARGE.search(failure):
                 refused += 1
             elif failure:
                 failed += 1

@@ -144,7 +144,7 @@ class Precompiled:
 
     def __init__(self, target, objects):
         self._folder = objects / target
-        self.memory = HostMemory() if target == "cpu" else _device_memory(target.startswith("gfx"))
+        self.memory = HostMemory() if target == "cpu" else device_memory(target.startswith("gfx"))
 
     def function(self, case):
         return tile_abi.Function(self._load(case.program).__getitem__, case.entry)
@@ -161,5 +161,5 @@ class Precompiled:
 
 
 @functools.cache
-def _device_memory(is_amd):
+def device_memory(is_amd):
     return HipMemory() if is_amd else CudaMemory()

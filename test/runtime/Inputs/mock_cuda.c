@@ -298,3 +298,7 @@ int cuEventElapsedTime(float *milliseconds, const float *start, const float *end
   now = 0;
   return 0;
 }
+
+/* And the executed tests. */
+
+int cuCtxSetCurrent(void *context) { return cuCtxPushCurrent_v2(context); }
