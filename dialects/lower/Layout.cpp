@@ -77,10 +77,14 @@ std::optional<Layout> Layout::reshaped(Shape from, Shape to) const {
     for (int axis : seq<int>(static_cast<int>(to.size()))) {
       if (size > 1 && to[axis] == size && toStrides[axis] == stride)
         return Bit{axis, bit.shift};
-      // Otherwise the bit must halve both axes evenly, so that setting it carries nowhere.
+      // Otherwise the bit must halve both axes evenly, so that setting it carries nowhere, or
+      // they must end together, so that padding stays padding.
       int64_t step = weight / toStrides[axis];
-      if (weight % toStrides[axis] == 0 && isPowerOf2_64(step) && size % (2 * bit.step()) == 0 &&
-          to[axis] % (2 * step) == 0)
+      if (weight % toStrides[axis] != 0 || !isPowerOf2_64(step))
+        continue;
+      bool halves = size % (2 * bit.step()) == 0 && to[axis] % (2 * step) == 0;
+      bool endTogether = to[axis] * toStrides[axis] == size * stride && bit.step() < size;
+      if (halves || endTogether)
         return Bit{axis, countr_zero(static_cast<uint64_t>(step))};
     }
     return std::nullopt;

@@ -45,6 +45,7 @@ constexpr Step steps[] = {
     {"schedule", "tile-issue-async-dots", "Start dots early and await them late", issueAsyncDots},
     {"schedule", "tile-stage-stores", "Send stores through shared memory", stageStores},
     {"schedule", "tile-hoist-fills", "Start the first copies of each ring early", hoistFills},
+    {"schedule", "tile-share-operands", "Stage operands in shared memory", shareOperands},
     {"schedule", "tile-join-launches", "Wait for earlier launches as late as possible",
      joinLaunches},
     {"schedule", "tile-issue-tensor-dots", "Keep accumulators in tensor memory", issueTensorDots},
@@ -145,15 +146,20 @@ private:
   /// First tries to leave room for the blocks that the kernel asks to have resident.
   std::optional<Kernel> findFittingPlan(bool isFast) {
     int64_t least = std::numeric_limits<int64_t>::max();
+    bool hasRings = true;
     for (bool sharesProcessor : {true, false})
       for (int64_t retreats = 0; retreats <= (sharesProcessor ? lastRetreat - 1 : lastRetreat);
            ++retreats) {
         // The retreats in between only shorten rings.
-        if (!target.chunkCopies && retreats % lastRetreat != 0)
+        if ((!target.chunkCopies || (target.stagesInRegisters && !hasRings)) &&
+            retreats % lastRetreat != 0)
           continue;
         Kernel kernel = startVersion(isFast, retreats);
         if (failed(runSteps(kernel, "memory")))
           return std::nullopt;
+        hasRings = llvm::any_of(collect<lower::RingOp>(kernel.function), [&](lower::RingOp ring) {
+          return ring.getDepth() > 1 || retreats == 0;
+        });
 
         int64_t bytes = integerAttribute(kernel.function, plan::sharedBytes);
         if (bytes <= (sharesProcessor ? kernel.sharedBudget() : target.sharedPerBlock) &&

@@ -30,6 +30,7 @@ mlir::LogicalResult prefetchLoads(Kernel &kernel);
 mlir::LogicalResult issueAsyncDots(Kernel &kernel);
 mlir::LogicalResult stageStores(Kernel &kernel);
 mlir::LogicalResult hoistFills(Kernel &kernel);
+mlir::LogicalResult shareOperands(Kernel &kernel);
 mlir::LogicalResult joinLaunches(Kernel &kernel);
 mlir::LogicalResult issueTensorDots(Kernel &kernel);
 

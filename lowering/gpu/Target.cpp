@@ -137,7 +137,8 @@ static constexpr Target targets[] = {
      .regionAccesses = true,
      .stagesInRegisters = true,
      .freeSwizzles = true,
-     .needsWideAccesses = true},
+     .needsWideAccesses = true,
+     .splitCost = 10},
     {.name = "gfx950",
      .backend = rocdlBackend,
      .laneBits = 6,
@@ -167,7 +168,8 @@ static constexpr Target targets[] = {
      .laneCopies = true,
      .stagesInRegisters = true,
      .freeSwizzles = true,
-     .needsWideAccesses = true},
+     .needsWideAccesses = true,
+     .splitCost = 10},
 };
 
 bool Target::widensPairsOf(mlir::Type type) const {

@@ -95,6 +95,8 @@ struct Target {
   bool freeSwizzles = false;
   /// A large tile is worth a trip through shared memory to be loaded or stored 16 bytes a lane.
   bool needsWideAccesses = false;
+  /// The issue slots that the layout search charges for splitting an `f32` into two `bf16`.
+  int64_t splitCost = 1;
 
   /// Whether MMA takes this foreign 8-bit float, for half its value.
   bool halvesInMma(mlir::Type type) const;

@@ -3,6 +3,7 @@
 #include "lowering/gpu/Backend.h"
 
 #include "lowering/rocdl/Buffers.h"
+#include "lowering/rocdl/Ordering.h"
 #include "lowering/rocdl/RocdlMachine.h"
 
 #include "mlir/Target/LLVMIR/Dialect/ROCDL/ROCDLToLLVMIRTranslation.h"
@@ -27,9 +28,14 @@ static std::unique_ptr<llvm::TargetMachine> createTargetMachine(const Target &ta
       backend->createTargetMachine(triple, target.name, "", {}, llvm::Reloc::PIC_));
 }
 
+static void finishKernel(llvm::Function &kernel) {
+  rocdl::shortenLiveRanges(kernel);
+  rocdl::separateLdsLoads(kernel);
+}
+
 const Backend tile::rocdlBackend = {"rocdl",
                                     {"amdgcn", "hsaco"},
                                     registerROCDLDialectTranslation,
                                     createRocdlMachine,
                                     createTargetMachine,
-                                    rocdl::separateLdsLoads};
+                                    finishKernel};

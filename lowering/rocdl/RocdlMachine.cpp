@@ -168,6 +168,18 @@ public:
     return narrowFloats.narrowPair(low, high, format);
   }
 
+  /// Without an instruction, rounding costs less if it need not mind ties or NaN. The low part of a
+  /// split keeps both. What is too large becomes 1 or -1, with which no product overflows.
+  Value narrowFinitePair(Value low, Value high) override {
+    if (isCdna4)
+      return {};
+    auto round = [&](Value value) {
+      Expr x(b, value);
+      return x.like(1).withSignOf(x).unless(x.abs() < 0x1.ffp127, x).bits() + 0x8000;
+    };
+    return permuteBytes(round(low), round(high), 0x7632);
+  }
+
   Value roundForMma(Value value) override { return Expr(b, value).bits(); }
 
   Value approximate(Approximation function, Value value) override {

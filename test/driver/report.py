@@ -54,8 +54,18 @@ for kernel in kernels:
     if is_amd or has_ptxas:
         assert 16 < kernel["registers"] < 256 and kernel["spill_bytes"] == 0, kernel
 
-# Without a prefetch, nothing is in flight.
-(kernel,) = report(PRODUCT.replace("K, 64)", "K, 64, stages=1)"), "--target", "gfx950")
+# A tile whose address needs the last trip's result cannot be in flight.
+DEPENDENT = """
+@export
+def chase(a: f16[N, 64, 64], c: Out[f32[64, 64]]):
+    for _ in grid(1):
+        acc = zeros(f32, 64, 64)
+        for i in range(N):
+            tile = a[i64(max(acc)), :, :]
+            acc += dot(tile, tile)
+        c[:, :] = acc
+"""
+(kernel,) = report(DEPENDENT, "--target", "gfx950")
 assert kernel["mix"]["matrix_beside_loads"] == 0
 
 text = tilec(PRODUCT, "--target=sm_80", "--ptxas=none", "--report", "-o", "product.o")

@@ -257,6 +257,8 @@ int64_t LayoutRules::cost(const Node &node, const Choice &choice) const {
                : barrierCost + 3 * (registersOf(node, choice, 0) + registers);
   if (isa<lower::CodeDotOp>(op))
     return registersOf(node, choice, 0);
+  if (op->hasAttr(plan::finite))
+    return registers * kernel.target.splitCost;
   return isa<SplatOp, BroadcastOp, PermuteOp, lower::AwaitOp, lower::CopyInOp>(op) ? 0 : registers;
 }
 

@@ -26,7 +26,7 @@ namespace {
 constexpr int mostSweeps = 3;
 constexpr int64_t assumedTrips = 8;
 constexpr int64_t heaviestWeight = 4096;
-/// The cost of converting an accumulator in flight, which must never happen.
+/// The cost of converting a tile in flight, which must never happen.
 constexpr int64_t forbidden = int64_t{1} << 44;
 
 std::vector<Node> buildNodes(func::FuncOp function) {
@@ -102,6 +102,9 @@ public:
         Value value = use->get();
         Port from = makers.lookup(value);
         bool isInFlight = value.getDefiningOp<lower::AsyncDotOp>() || isa<lower::AwaitOp>(node.op);
+        // Converting a prefetched tile would wait for it in the trip that has just asked for it.
+        isInFlight |= kernel.target.stagesInRegisters && value.getDefiningOp<LoadOp>() &&
+                      isa<scf::ForOp>(node.op) && use->getOwner() != node.op;
         incident[from.node].push_back(edges.size());
         incident[index].push_back(edges.size());
         edges.push_back({from, {index, input}, weightOf(value.getParentBlock()), isInFlight});

@@ -84,6 +84,8 @@ SmallVector<int> depthShifts(const Kernel &kernel, DotOp dot, bool hasWidened) {
   if (!kernel.target.matrixLoads)
     wanted.append({trailingZeros(widestBits / bits) - run,
                    trailingZeros(Layout(mma.accumulator).mask(1)) - run});
+  if (!kernel.target.matrixLoads && hasWidened)
+    wanted.push_back(trailingZeros(2 * widestBits / bits) - run);
   SmallVector<int> shifts;
   for (int shift : wanted)
     if (!llvm::is_contained(shifts, shift) &&

@@ -140,8 +140,9 @@ static std::optional<SharedAccess> planTransposing(const Target &target, const S
     if (transfer.layout.bits[shift] != Bit{shared.inner, shift})
       return std::nullopt;
   int rowBits = log2Of(bytes / shared.elementBytes);
+  // The last lanes of an MMA's operand step along K, as its words do.
   SharedAccess access{Kind::Transposing, transfer.layout,
-                      freeBits(transfer, {}, transfer.layout.bits[groupBits].axis)};
+                      freeBits(transfer, {}, transfer.layout.bits[target.laneBits - 1].axis)};
   if (std::ssize(access.packed) < rowBits)
     return std::nullopt;
   access.packed.truncate(rowBits);

@@ -288,6 +288,8 @@ private:
     int64_t rows = roundUp(product.rows(), isAsync ? kernel.target.asyncMmaRows() : mma.rows);
     int64_t columns = roundUp(product.columns(), mma.columns);
     int64_t depth = roundUp(product.depth(), mma.depthBits / bitsOf(element));
+    if (int64_t part = depth / 2; !isAsync && isTooDeep(product, part, element))
+      return multiplyInHalves(product, part, element);
     auto prepare = [&](Operand operand, Shape shape) {
       operand.values = pad(operand.values, shape);
       return widen(operand, element);
@@ -304,6 +306,60 @@ private:
     if (isAsync)
       dot->setAttr(hasTensorMemory() ? plan::tensor : plan::async, b.getUnitAttr());
     return unpad(dot, product);
+  }
+
+  /// Whether an operand could pass through shared memory only in parts along K.
+  bool isTooDeep(const Product &product, int64_t half, Type element) const {
+    const Mma &mma = kernel.target.mma;
+    auto overflows = [&](const Operand &operand, int64_t lines) {
+      int64_t bits = std::min(bitsOf(operand.type()), bitsOf(element));
+      return lines * product.depth() * bits / 8 >= kernel.target.sharedPerBlock;
+    };
+    return kernel.target.stagesInRegisters && product.depth() == 2 * half &&
+           half * bitsOf(element) % mma.depthBits == 0 &&
+           (overflows(product.rhs, roundUp(product.columns(), mma.columns)) ||
+            (Value(product.lhs.values).getParentBlock() == op->getBlock() &&
+             overflows(product.lhs, roundUp(product.rows(), mma.rows))));
+  }
+
+  Value multiplyInHalves(const Product &product, int64_t half, Type element) {
+    kernel.explain(op, "dot: taken in halves along K, because an operand would fill shared memory");
+    Value total = product.accumulator;
+    for (int64_t offset : {int64_t{0}, half}) {
+      auto partOf = [&](Operand operand, int64_t axis) {
+        Coordinates shape(shapeOf(operand.values));
+        shape[axis] = half;
+        operand.values = slice(operand.values, shape, axis, offset);
+        return operand;
+      };
+      total = multiplyMatrices({partOf(product.lhs, 1), partOf(product.rhs, 0), total}, element);
+    }
+    return total;
+  }
+
+  /// A part of a load is a load of its own, which can take its own layout and its own turn.
+  Value slice(Value tile, Shape shape, int64_t axis, int64_t offset) {
+    if (auto permute = tile.getDefiningOp<PermuteOp>(); permute && permute.getOrder()[0] == 1)
+      return b.transpose(slice(permute.getSource(), {shape[1], shape[0]}, 1 - axis, offset));
+    RankedTensorType type = tileType(tile).clone(shape);
+    TileBuilder before(op);
+    before.setInsertionPointAfterValue(tile);
+    auto load = tile.getDefiningOp<LoadOp>();
+    if (!load || llvm::any_of(load.getIndices(), isTile) || llvm::count(load.getAxes(), axis) != 1)
+      return SliceOp::create(before, type, tile, axis, offset);
+    before.setLoc(load.getLoc());
+    before.setInsertionPoint(load);
+    OpOperand &index =
+        load.getIndicesMutable()[llvm::find(load.getAxes(), axis) - load.getAxes().begin()];
+    OpOperand &extent = load.getExtentsMutable()[axis];
+    Value first = before.createOrFold<arith::AddIOp>(index.get(), before.index(offset));
+    Value count = before.createOrFold<ExtentOp>(before.getI64Type(), before.index(offset),
+                                                extent.get(), shape[axis]);
+    Operation *part = before.clone(*load);
+    part->setOperand(index.getOperandNumber(), first);
+    part->setOperand(extent.getOperandNumber(), count);
+    part->getResult(0).setType(type);
+    return part->getResult(0);
   }
 
   /// Block-scaled MMA, or null if the chip has none for this product.
@@ -388,6 +444,12 @@ private:
   TileBuilder b;
 };
 
+bool isLoaded(Value tile) {
+  Operation *op = tile.getDefiningOp();
+  return isa_and_present<PermuteOp, ConvertOp, lower::PadOp>(op) ? isLoaded(op->getOperand(0))
+                                                                 : isa_and_present<LoadOp>(op);
+}
+
 /// All of a kernel's dots take the same size, so that one's result can feed the next as it is.
 bool suitsLargeMma(const Kernel &kernel) {
   constexpr int64_t leastPerWarp = 2;
@@ -395,7 +457,9 @@ bool suitsLargeMma(const Kernel &kernel) {
   auto suits = [&](DotOp dot) {
     Shape shape = shapeOf(dot.getResult());
     int64_t count = shape[0] / mma->rows * (shape[1] / mma->columns);
-    return shape[0] % mma->rows == 0 && shape[1] % mma->columns == 0 &&
+    // Warps that share rows of a computed operand would each compute them.
+    int64_t rows = mma->rows << (isLoaded(dot.getLhs()) ? 0 : kernel.warpBits());
+    return shape[0] % rows == 0 && shape[1] % mma->columns == 0 &&
            count % (leastPerWarp << kernel.warpBits()) == 0;
   };
   SmallVector<DotOp> dots = collect<DotOp>(kernel.function);

@@ -96,11 +96,13 @@ public:
     std::optional<int64_t> wanted = hint(loop, "stages");
     int64_t depth = std::clamp<int64_t>(wanted.value_or(defaultDepth), 1, deepestRing);
     int64_t slots = std::max<int64_t>(1, depth - retreats / 2);
-    if (kernel.target.stagesInRegisters && kernel.target.chunkCopies && slots == 1 && depth > 1)
-      kernel.explain(loop, "loop: tiles are staged in registers, because two slots do not fit");
+    bool isStaged = kernel.target.stagesInRegisters && slots == 1 &&
+                    llvm::any_of(*loop.getBody(), llvm::IsaPred<DotOp, DotScaledOp>);
+    if (isStaged)
+      kernel.explain(loop, "loop: one slot, so the next trip's tiles are staged in registers");
     else
       planRing(loop, ahead, slots, depth);
-    if (depth > 1 && kernel.isFast())
+    if ((depth > 1 || isStaged) && kernel.isFast())
       planPrefetches(ahead);
   }
 

@@ -32,7 +32,8 @@ ThreadEmitter::Window::Window(ThreadEmitter &emitter, AccessOp access, ArrayRef<
 
   bool wantsRegion = unitStride && emitter.kernel.target.regionAccesses &&
                      llvm::none_of(access.getIndices(), isTile);
-  Expr ownStart = emitter.i64(0), corner = ownStart;
+  Expr ownStart = emitter.i64(0), corner = ownStart, moving = ownStart;
+  auto loop = access->getParentOfType<LoopLikeOpInterface>();
   for (auto [viewAxis, index, axis, size, stride] :
        llvm::enumerate(access.getIndices(), access.getAxes(), view.sizes, view.strides)) {
     if (isTile(index))
@@ -42,9 +43,10 @@ ThreadEmitter::Window::Window(ThreadEmitter &emitter, AccessOp access, ArrayRef<
     start = start + first.shiftRightSigned(halving) * stride;
     bool startsInside = axis < 0 || Bounds(access, viewAxis).startsInside;
     rowsStartInside &= startsInside || std::cmp_not_equal(viewAxis, unit);
-    if (wantsRegion)
-      corner =
-          corner + (startsInside ? first : first.atLeast(0)).shiftRightSigned(halving) * stride;
+    if (wantsRegion) {
+      Expr &sum = loop && !loop.isDefinedOutsideOfLoop(index) ? moving : corner;
+      sum = sum + (startsInside ? first : first.atLeast(0)).shiftRightSigned(halving) * stride;
+    }
     if (axis < 0) {
       scalarsValid = scalarsValid & first.belowUnsigned(size);
       continue;
@@ -67,12 +69,12 @@ ThreadEmitter::Window::Window(ThreadEmitter &emitter, AccessOp access, ArrayRef<
   }
   start = start + ownStart;
   if (wantsRegion)
-    useRegion(corner);
+    useRegion(corner, moving);
 }
 
 /// A tensor may be of any size, since each tile gets a region of its own. The host checks that the
 /// tile's rows are near enough to each other.
-void ThreadEmitter::Window::useRegion(Expr corner) {
+void ThreadEmitter::Window::useRegion(Expr corner, Expr moving) {
   RankedTensorType tile = accessedTile(access);
   int64_t bits = memoryBits(tile), steps = 0;
   int unit = unitAxis(access.getView());
@@ -85,8 +87,11 @@ void ThreadEmitter::Window::useRegion(Expr corner) {
   int64_t room = RegionAccessor::regionBytes * 8 / bits - tile.getDimSize(access.getAxes()[unit]);
   for (unsigned viewAxis : strided)
     emitter.requireStride(access.getView(), viewAxis, room / steps);
-  region = emitter.machine.regions->makeRegion(
-      emitter.advance(view.pointer, corner * llvm::divideCeilSigned(bits, 8)));
+  // What a loop does not change is added first, so that it takes one register there.
+  Value base = view.pointer;
+  for (Expr elements : {corner, moving})
+    base = emitter.advance(base, elements * llvm::divideCeilSigned(bits, 8));
+  region = emitter.machine.regions->makeRegion(base);
 }
 
 ThreadEmitter::Window::Element ThreadEmitter::Window::inRegion(ArrayRef<int64_t> offset,

@@ -44,7 +44,7 @@ private:
     std::map<int64_t, mlir::Value> checks = {};
   };
 
-  void useRegion(Expr corner);
+  void useRegion(Expr corner, Expr moving);
   Element inRegion(llvm::ArrayRef<int64_t> offset, Expr isValid);
   mlir::Value offsetOf(const Element &element, mlir::Value active);
 
