@@ -90,7 +90,7 @@ static bool isShadowed(func::FuncOp variant, StringRef target) {
     auto findCondition = [](RequireOp op) {
       return op.getSelects() ? WalkResult::interrupt() : WalkResult::advance();
     };
-    if (own && own == target &&
+    if (own && own == target && !earlier->hasAttr(tunedShapesAttr) &&
         earlier->getAttr(attr::exported) == variant->getAttr(attr::exported) &&
         earlier.getFunctionType() == variant.getFunctionType() &&
         earlier.getAllArgAttrs() == variant.getAllArgAttrs() &&
@@ -103,12 +103,18 @@ static bool isShadowed(func::FuncOp variant, StringRef target) {
 /// Drops the variants that serve none of `targets`, and the kernels that only they launch.
 static void keepVariantsFor(ModuleOp module, ArrayRef<std::string> targets) {
   llvm::StringSet<> launched;
+  bool keptVariant = true;
   for (auto function : llvm::make_early_inc_range(module.getOps<func::FuncOp>())) {
     auto target = function->getAttrOfType<StringAttr>(attr::target);
+    // A tuned function is part of the variant before it.
+    bool isTuned = function->hasAttr(tunedShapesAttr);
     auto serves = [&](StringRef name) {
-      return (!target || target == name) && !isShadowed(function, name);
+      return (!target || target == name) && (isTuned ? keptVariant : !isShadowed(function, name));
     };
-    if (llvm::none_of(targets, serves))
+    bool isKept = llvm::any_of(targets, serves);
+    if (!isTuned && function->hasAttr(attr::exported))
+      keptVariant = isKept;
+    if (!isKept)
       function.erase();
     else
       function.walk([&](LaunchOp launch) { launched.insert(launch.getKernel()); });
