@@ -20,7 +20,7 @@ def call(library: str, output_elements: int) -> None:
     context = ctypes.c_void_p()
     driver.cuInit(0)
     driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0)
-    driver.cuCtxSetCurrent(context)
+    driver.cuCtxPushCurrent_v2(context)
     tensors = []
     for elements in (ELEMENTS, output_elements):
         address = ctypes.c_uint64()

@@ -8,6 +8,8 @@
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Signals.h"
 
+#include <csignal>
+
 using namespace llvm;
 namespace fs = llvm::sys::fs;
 
@@ -73,6 +75,11 @@ Error writeFiles(ArrayRef<OutputFile> files) {
     if (Error error = writeAll(stream, file.path, file.contents))
       return error;
   }
+  // An interrupt now would leave a new object beside an old header, so it waits.
+  sigset_t all, before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, &before);
+  scope_exit allowSignals([&] { pthread_sigmask(SIG_SETMASK, &before, nullptr); });
   while (!drafts.empty()) {
     auto [draft, place] = std::move(drafts.back());
     drafts.pop_back();

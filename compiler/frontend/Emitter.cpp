@@ -45,8 +45,9 @@ LogicalResult Emitter::hoist(Value value, Operation *op) {
       continue;
     if (!definition || definition->getNumRegions() != 0 || !isMemoryEffectFree(definition) ||
         isa<ShapedType>(next.getType()) || (op == grid && ofTrips.contains(next))) {
-      if (op == grid)
-        ofTrips.insert(value);
+      for (auto [user, needsThis] : pending)
+        if (needsThis && op == grid)
+          ofTrips.insert(user);
       return failure();
     }
     pending.emplace_back(next, true);

@@ -148,6 +148,8 @@ private:
   FailureOr<Object> runBlock(llvm::ArrayRef<Stmt> body, BlockEnd end);
   /// With `isLast`, to reach the end of the remainder is to exit.
   FailureOr<Ending> runStatements(Remainder remainder, BlockEnd end, bool isLast);
+  /// The same on the paths where `before` has not exited, nesting deeper at each possible exit.
+  FailureOr<Ending> runAfter(const Ending &before, Remainder remainder, BlockEnd end, bool isLast);
   LogicalResult runStatement(const Stmt &stmt);
   LogicalResult assign(const Expr &target, const Object &value);
   LogicalResult update(const Stmt &stmt);

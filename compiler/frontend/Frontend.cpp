@@ -98,7 +98,7 @@ private:
       return e.error() << "the source, with its imports, is larger than the limit of "
                        << limits::sourceBytes << " bytes";
     Module &module = modules[identifyFile(path)];
-    module.file = TRY(parseFile(buffer.getBuffer(), e.getStringAttr(path)));
+    module.file = TRY(parseFile(buffer.getBuffer(), e.getStringAttr(path), tokensRead));
     loading.push_back(&module);
     llvm::StringMap<Module *> found;
     for (const Import &import : module.file.imports) {
@@ -184,6 +184,7 @@ private:
   std::map<std::string, Module> modules;
   SmallVector<const Module *> loading;
   size_t bytesRead = 0;
+  size_t tokensRead = 0;
 };
 
 /// `text` after the string or comment that it starts with, or else after its first character.

@@ -32,7 +32,8 @@ StringRef openingQuote(StringRef text) {
 
 class Lexer {
 public:
-  Lexer(StringRef text, StringAttr file) : rest(text), file(file) {
+  Lexer(StringRef text, StringAttr file, size_t tokensBefore)
+      : rest(text), file(file), tokensBefore(tokensBefore) {
     rest.consume_front(byteOrderMark);
     lineStart = rest.begin();
   }
@@ -117,6 +118,9 @@ private:
   }
 
   LogicalResult readToken() {
+    if (tokensBefore + tokens.size() >= limits::tokens)
+      return error() << "the source, with its imports, is longer than the limit of "
+                     << limits::tokens << " tokens";
     StringRef unprefixed = rest.drop_front(rest.starts_with_insensitive("r") ? 1 : 0);
     if (unprefixed.starts_with("\"") || unprefixed.starts_with("'"))
       return readString(unprefixed);
@@ -196,6 +200,7 @@ private:
 
   StringRef rest;
   StringAttr file;
+  size_t tokensBefore;
   const char *lineStart;
   unsigned line = 1;
   SmallVector<StringRef> indents = {""};
@@ -205,8 +210,8 @@ private:
 
 } // namespace
 
-FailureOr<std::vector<Token>> tokenize(StringRef text, StringAttr file) {
-  return Lexer(text, file).run();
+FailureOr<std::vector<Token>> tokenize(StringRef text, StringAttr file, size_t tokensBefore) {
+  return Lexer(text, file, tokensBefore).run();
 }
 
 std::string stringValue(const Token &token) {
@@ -238,6 +243,7 @@ std::string cleanDocstring(StringRef doc) {
     indent = std::min(indent, line.find_first_not_of(" \t"));
   for (StringRef &line : llvm::drop_begin(lines))
     line = line.substr(indent).rtrim();
+  lines.front() = lines.front().rtrim();
   return StringRef(llvm::join(lines, "\n")).trim().str();
 }
 

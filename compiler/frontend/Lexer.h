@@ -23,8 +23,10 @@ struct Token {
   unsigned column;
 };
 
-/// The tokens of `text`, ending with `End`. Errors are located in `file`.
-FailureOr<std::vector<Token>> tokenize(llvm::StringRef text, mlir::StringAttr file);
+/// The tokens of `text`, ending with `End`. Errors are located in `file`. Those of the files
+/// before it, `tokensBefore`, count towards the limit.
+FailureOr<std::vector<Token>> tokenize(llvm::StringRef text, mlir::StringAttr file,
+                                       size_t tokensBefore = 0);
 
 /// What a string token stands for, without quotes and escapes.
 std::string stringValue(const Token &token);

@@ -7,8 +7,9 @@
 
 namespace tile::frontend::limits {
 
-/// A file and all that it imports.
-inline constexpr size_t sourceBytes = size_t{2} << 20;
+/// These two are for a file and all that it imports.
+inline constexpr size_t sourceBytes = size_t{4} << 20;
+inline constexpr size_t tokens = 400'000;
 inline constexpr size_t mlirBytes = size_t{64} << 20;
 inline constexpr size_t nameBytes = 256;
 inline constexpr size_t stringBytes = size_t{1} << 16;

@@ -594,8 +594,10 @@ private:
 
 } // namespace
 
-FailureOr<SourceFile> parseFile(StringRef text, StringAttr file) {
-  return FileParser(TRY(tokenize(text, file)), file).file();
+FailureOr<SourceFile> parseFile(StringRef text, StringAttr file, size_t &tokenCount) {
+  std::vector<Token> tokens = TRY(tokenize(text, file, tokenCount));
+  tokenCount += tokens.size();
+  return FileParser(std::move(tokens), file).file();
 }
 
 FailureOr<Expr> parseExpression(StringRef text, StringAttr file) {

@@ -8,8 +8,14 @@
 
 namespace tile::frontend {
 
-/// The tree refers to `text`. Errors are located in `file`.
-FailureOr<SourceFile> parseFile(llvm::StringRef text, mlir::StringAttr file);
+/// The tree refers to `text`. Errors are located in `file`. The file's tokens are added to
+/// `tokenCount`, which has a limit.
+FailureOr<SourceFile> parseFile(llvm::StringRef text, mlir::StringAttr file, size_t &tokenCount);
+
+inline FailureOr<SourceFile> parseFile(llvm::StringRef text, mlir::StringAttr file) {
+  size_t tokenCount = 0;
+  return parseFile(text, file, tokenCount);
+}
 
 /// Parses `text` as one expression.
 FailureOr<Expr> parseExpression(llvm::StringRef text, mlir::StringAttr file);

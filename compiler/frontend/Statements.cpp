@@ -43,6 +43,28 @@ FailureOr<Object> Evaluator::runBlock(ArrayRef<Stmt> body, BlockEnd end) {
 
 FailureOr<Evaluator::Ending> Evaluator::runStatements(Remainder remainder, BlockEnd end,
                                                       bool isLast) {
+  // A long run of exits is cut into parts, so that its depth does not grow with its length.
+  constexpr size_t exitsPerPart = 16;
+  Ending ending;
+  session.steps += remainder.statements.size() / 256;
+  for (size_t length = 0, exits = 0; length < remainder.statements.size() && !ending.is(true);) {
+    if (!remainder.statements[length++].mayExit || ++exits % exitsPerPart != 0)
+      continue;
+    Visit visit(session, remainder.statements[length - 1].location);
+    ending = TRY(runAfter(ending, {remainder.statements.take_front(length)}, end, false));
+    remainder.statements = remainder.statements.drop_front(std::exchange(length, 0));
+  }
+  return runAfter(ending, remainder, end, isLast);
+}
+
+FailureOr<Evaluator::Ending> Evaluator::runAfter(const Ending &before, Remainder remainder,
+                                                 BlockEnd end, bool isLast) {
+  if (before.is(true))
+    return before;
+  if (!before.is(false))
+    return runBranches(before.exits.as<Numeric>()->value, [&](bool exited) -> FailureOr<Ending> {
+      return exited ? Ending::exitWith(before.result) : runAfter({}, remainder, end, isLast);
+    });
   auto hasMore = [&] {
     while (remainder.statements.empty() && remainder.next)
       remainder = *remainder.next;
@@ -70,12 +92,10 @@ FailureOr<Evaluator::Ending> Evaluator::runStatements(Remainder remainder, Block
     };
     Ending ending =
         TRY(known ? branch(known->isTrue()) : runBranches(condition.as<Numeric>()->value, branch));
-    if (takesRest || ending.is(true))
+    if (takesRest)
       return ending;
     if (!ending.is(false))
-      return runBranches(ending.exits.as<Numeric>()->value, [&](bool exited) -> FailureOr<Ending> {
-        return exited ? Ending::exitWith(ending.result) : runStatements(remainder, end, isLast);
-      });
+      return runAfter(ending, remainder, end, isLast);
   }
   return isLast ? Ending::exitWith(TRY(end())) : Ending();
 }

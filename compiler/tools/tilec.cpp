@@ -10,10 +10,14 @@
 #include "llvm/Support/PrettyStackTrace.h"
 #include "llvm/Support/Signals.h"
 
+#include <csignal>
+
 using namespace tile;
 
 int main(int argc, char **argv) {
   llvm::InitLLVM init(argc, argv);
+  // A limit on the size of files then fails a write, as a full disk does.
+  std::signal(SIGXFSZ, SIG_IGN);
   llvm::setBugReportMsg("tilec crashed, which is a fault of its own. Please report it with the "
                         "input and this trace.\n");
   llvm::install_fatal_error_handler([](void *, const char *reason, bool) {

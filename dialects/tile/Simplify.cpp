@@ -45,6 +45,49 @@ FrozenRewritePatternSet collectPatterns(MLIRContext *context) {
   return patterns;
 }
 
+/// MLIR's patterns give a new op the locations of all the ops that it stands for, which along a
+/// chain grow without end.
+struct KeepFirstLocation : RewriterBase::Listener {
+  void notifyOperationInserted(Operation *op, OpBuilder::InsertPoint) override {
+    if (auto fused = dyn_cast<FusedLoc>(op->getLoc()); fused && !fused.getLocations().empty())
+      op->setLoc(fused.getLocations().front());
+  }
+};
+
+struct SameOp : llvm::DenseMapInfo<Operation *> {
+  static unsigned getHashValue(Operation *op) {
+    return OperationEquivalence::computeHash(op, OperationEquivalence::directHashValue,
+                                             OperationEquivalence::ignoreHashValue,
+                                             OperationEquivalence::IgnoreLocations);
+  }
+  static bool isEqual(Operation *a, Operation *b) {
+    auto isOp = [](Operation *key) { return key != getEmptyKey() && key != getTombstoneKey(); };
+    return a == b ||
+           (isOp(a) && isOp(b) &&
+            OperationEquivalence::isEquivalentTo(a, b, OperationEquivalence::IgnoreLocations));
+  }
+};
+
+/// Merges the plain repeats within a block. MLIR's CSE would too, but for each repeated load it
+/// looks at every op since the first.
+void mergeRepeats(Block *block) {
+  DenseSet<Operation *, SameOp> pure, loads;
+  for (Operation &op : llvm::make_early_inc_range(*block)) {
+    bool isPlain = op.getNumRegions() == 0 && op.getNumResults() > 0 && isMemoryEffectFree(&op);
+    if (!isPlain && !isa<LoadOp>(op)) {
+      std::optional<SmallVector<MemoryEffects::EffectInstance>> effects =
+          getEffectsRecursively(&op);
+      if (!effects || llvm::any_of(*effects, [](const MemoryEffects::EffectInstance &effect) {
+            return isa<MemoryEffects::Write>(effect.getEffect());
+          }))
+        loads.clear();
+    } else if (auto [first, isNew] = (isPlain ? pure : loads).insert(&op); !isNew) {
+      op.replaceAllUsesWith(*first);
+      op.erase();
+    }
+  }
+}
+
 /// Adds the ops in `region` that have regions themselves to `levels`, by their depth.
 void collectByDepth(Region &region, size_t depth, std::vector<SmallVector<Operation *>> &levels) {
   for (Operation &op : region.getOps()) {
@@ -61,7 +104,9 @@ void collectByDepth(Region &region, size_t depth, std::vector<SmallVector<Operat
 /// quadratic, so it is never given an op together with one that holds it.
 bool applyPatternsByLevel(Region &body, const FrozenRewritePatternSet &patterns) {
   GreedyRewriteConfig config;
-  config.setScope(&body).setStrictness(GreedyRewriteStrictness::ExistingAndNewOps);
+  KeepFirstLocation listener;
+  config.setScope(&body).setListener(&listener).setStrictness(
+      GreedyRewriteStrictness::ExistingAndNewOps);
   bool changedAny = false;
   auto apply = [&](MutableArrayRef<Operation *> ops) {
     // The driver starts with the last. Stopping short of a fixed point still leaves a right
@@ -119,6 +164,7 @@ void tile::simplifyProgram(ModuleOp module) {
     for (unsigned round = 0; changed && round < maxRounds; ++round) {
       changed = applyPatternsByLevel(function.getFunctionBody(), patterns);
       changed |= succeeded(runRegionDCE(rewriter, function.getFunctionBody()));
+      function.walk<WalkOrder::PreOrder>(mergeRepeats);
       bool merged = false;
       DominanceInfo dominance;
       eliminateCommonSubExpressions(rewriter, dominance, function, &merged);

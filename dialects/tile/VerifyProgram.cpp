@@ -117,9 +117,11 @@ LogicalResult verifyKind(Operation *op) {
     return success();
   }
   if (auto loop = dyn_cast<scf::ForOp>(op)) {
-    if (!loop.getStep().getType().isInteger(64) || loop.getUnsignedCmp() ||
-        getConstantIntValue(loop.getStep()).value_or(0) <= 0)
-      return refuse(op) << "must count in signed i64, by a positive constant";
+    int64_t step = getConstantIntValue(loop.getStep()).value_or(0);
+    if (!loop.getStep().getType().isInteger(64) || loop.getUnsignedCmp() || step <= 0 ||
+        step > maxLoopStep)
+      return refuse(op) << "must count in signed i64, by a positive constant of at most "
+                        << maxLoopStep;
     return verifyHints(op, op->getAttr(attr::hints), /*onGrid=*/false);
   }
   if (auto grid = dyn_cast<GridOp>(op))

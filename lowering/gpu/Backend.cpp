@@ -26,9 +26,7 @@ static constexpr StringLiteral llvmPasses =
 namespace {
 /// This pass of the back end is quadratic in a tile's addresses, and finds little.
 struct SlowPassFilter : llvm::OptPassGate {
-  bool shouldRunPass(StringRef name, StringRef /*unit*/) const override {
-    return name != "Straight line strength reduction";
-  }
+  bool shouldRunPass(StringRef name, StringRef /*unit*/) const override { return name != "slsr"; }
   bool isEnabled() const override { return true; }
 };
 } // namespace

@@ -91,13 +91,13 @@ DictionaryAttr describeArgument(Value value, func::FuncOp host, SizeClasses &siz
 }
 
 /// Moves the body of `grid` into a new function that has no name and no parent yet.
-OwningOpRef<func::FuncOp> extractKernel(GridOp grid, const Captures &captures) {
+OwningOpRef<func::FuncOp> extractKernel(GridOp grid, const Captures &captures, SizeClasses &sizes) {
   OpBuilder b(grid.getContext());
   auto host = grid->getParentOfType<func::FuncOp>();
   auto rank = static_cast<int64_t>(grid.getExtents().size());
   SmallVector<Type> types(rank, b.getI64Type());
   SmallVector<DictionaryAttr> attributes(rank, b.getDictionaryAttr({}));
-  SizeClasses sizes(host);
+  sizes.restartNumbering();
   bool isLater = followsLaunch(grid);
   for (Value value : captures.arguments) {
     types.push_back(value.getType());
@@ -140,13 +140,24 @@ Attribute interfaceOf(func::FuncOp kernel) {
   return b.getArrayAttr(parts);
 }
 
+llvm::hash_code hashOfBody(func::FuncOp kernel) {
+  llvm::hash_code hash(0);
+  kernel.getBody().walk([&](Operation *op) {
+    hash = llvm::hash_combine(
+        hash, OperationEquivalence::computeHash(op, OperationEquivalence::ignoreHashValue,
+                                                OperationEquivalence::ignoreHashValue,
+                                                OperationEquivalence::IgnoreLocations));
+  });
+  return hash;
+}
+
 /// The module's kernels, each kept once.
 class KernelSet {
 public:
   explicit KernelSet(ModuleOp module) : symbols(module) {}
 
   func::FuncOp intern(OwningOpRef<func::FuncOp> kernel, func::FuncOp host) {
-    SmallVector<func::FuncOp> &similar = kernels[interfaceOf(*kernel)];
+    SmallVector<func::FuncOp> &similar = kernels[{interfaceOf(*kernel), hashOfBody(*kernel)}];
     for (func::FuncOp other : similar)
       if (OperationEquivalence::isRegionEquivalentTo(&other.getBody(), &kernel->getBody(),
                                                      OperationEquivalence::IgnoreLocations))
@@ -173,11 +184,11 @@ private:
   }
 
   SymbolTable symbols;
-  DenseMap<Attribute, SmallVector<func::FuncOp>> kernels;
+  DenseMap<std::pair<Attribute, llvm::hash_code>, SmallVector<func::FuncOp>> kernels;
   llvm::StringMap<unsigned> counts;
 };
 
-void outline(GridOp grid, KernelSet &kernels) {
+void outline(GridOp grid, SizeClasses &sizes, KernelSet &kernels) {
   OpBuilder b(grid);
   Value processors;
   grid.walk([&](ProcessorsOp op) {
@@ -191,7 +202,7 @@ void outline(GridOp grid, KernelSet &kernels) {
   visitUsedValuesDefinedAbove(grid.getRegion(), grid.getRegion(),
                               [&](OpOperand *use) { captures.add(use->get()); });
   func::FuncOp kernel =
-      kernels.intern(extractKernel(grid, captures), grid->getParentOfType<func::FuncOp>());
+      kernels.intern(extractKernel(grid, captures, sizes), grid->getParentOfType<func::FuncOp>());
   LaunchOp::create(b, grid.getLoc(), kernel.getSymName(), grid.getExtents(),
                    captures.arguments.getArrayRef());
   grid.erase();
@@ -204,12 +215,14 @@ struct OutlineKernels : PassWrapper<OutlineKernels, OperationPass<ModuleOp>> {
   StringRef getDescription() const override { return "Turn each grid into a kernel and a launch"; }
 
   void runOnOperation() override {
-    SmallVector<GridOp> grids;
-    for (auto host : getOperation().getOps<func::FuncOp>())
-      host.walk([&](GridOp grid) { grids.push_back(grid); });
     KernelSet kernels(getOperation());
-    for (GridOp grid : grids)
-      outline(grid, kernels);
+    for (func::FuncOp host : llvm::to_vector(getOperation().getOps<func::FuncOp>())) {
+      SmallVector<GridOp> grids;
+      host.walk([&](GridOp grid) { grids.push_back(grid); });
+      SizeClasses sizes(host);
+      for (GridOp grid : grids)
+        outline(grid, sizes, kernels);
+    }
   }
 };
 

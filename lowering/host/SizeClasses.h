@@ -17,6 +17,7 @@ public:
   /// A number that only equal sizes share, counting from 0 in the order of asking. `value` is a
   /// view, or an integer if `axis` is -1.
   int64_t classOf(mlir::Value value, int64_t axis);
+  void restartNumbering() { numbers.clear(); }
 
 private:
   using Size = std::pair<mlir::Value, int64_t>;

@@ -6,6 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "lowering/gpu/CheckSize.h"
 #include "lowering/gpu/Stages.h"
 
 using namespace mlir;
@@ -47,6 +48,10 @@ LogicalResult tile::chooseWarps(Kernel &kernel) {
     return emitError(largestOp->getLoc())
            << "a tile of " << largest << " elements is too large for " << kernel.target.name << ": "
            << warps << " warps hold at most " << mostPerThread * lanes * warps;
+  // Such a tile outgrows the registers either way, and more threads make its code shorter.
+  while (largest > kernel.target.registersPerThread * lanes * warps &&
+         lanes * warps < mostThreads && !hasDot && !hint(kernel.function, "warps"))
+    warps *= 2;
   setIntegerAttribute(kernel.function, plan::warps, warps);
-  return success();
+  return checkSize(kernel);
 }

@@ -24,6 +24,8 @@
 #include "lowering/gpu/TileBuilder.h"
 #include "lowering/gpu/WideAccess.h"
 #include "lowering/gpu/schedule/LoopSlice.h"
+#include "lowering/scalar/Expr.h"
+#include "lowering/scalar/LoopBounds.h"
 
 using namespace mlir;
 using namespace tile;
@@ -123,10 +125,14 @@ public:
 private:
   /// Fills a slot for the trip that comes `trips` after the one at `position`.
   void fillTrip(scf::ForOp loop, Value position, Value trips) {
-    Value later = b.createOrFold<arith::AddIOp>(
-        position, b.createOrFold<arith::MulIOp>(trips, loop.getStep()));
+    Expr here(b, position), end(b, loop.getUpperBound());
+    Expr distance = Expr(b, trips) * loop.getStep(), later = here + distance;
     LoopSlice slice(loop, later);
-    fill(arith::CmpIOp::create(b, arith::CmpIPredicate::slt, later, loop.getUpperBound()), &slice);
+    if (!mayNearLargestInteger(loop))
+      return fill(later < end, &slice);
+    // `later` may have wrapped round. Before the first trip, the end may also lie behind.
+    Expr left = (position == loop.getInductionVar() ? end : end.atLeast(here)) - here;
+    fill(distance.belowUnsigned(left), &slice);
   }
 
   void fill(Value active, LoopSlice *slice) {

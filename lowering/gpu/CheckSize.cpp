@@ -1,0 +1,53 @@
+//===- CheckSize.cpp - Refuse a kernel that would unroll too far ----------===//
+//
+// Each op becomes code for every value that a thread holds of its tiles, and the
+// assemblers take more than linear time over that code.
+//
+// Expects:  the kernel has its warps. Before it has layouts, tiles count as
+//           evenly spread, which is the least that they can come to.
+// Rejects:  kernels past the limit, at the op that adds most.
+//
+//===----------------------------------------------------------------------===//
+
+#include "lowering/gpu/CheckSize.h"
+
+using namespace mlir;
+using namespace tile;
+
+static constexpr int64_t mostValues = 50'000;
+static constexpr int64_t mostValuesOfTile = 2048;
+
+static int64_t valuesPerThread(const Kernel &kernel, Value value) {
+  if (!isTile(value))
+    return 1;
+  if (tileType(value).getEncoding())
+    return countRegisters(layoutOf(value), shapeOf(value));
+  return llvm::divideCeilSigned(tileType(value).getNumElements(), kernel.threads());
+}
+
+LogicalResult tile::checkSize(Kernel &kernel) {
+  int64_t total = 0, largest = 0;
+  Operation *largestOp = kernel.function;
+  kernel.function.getBody().walk([&](Operation *op) {
+    int64_t values = 1;
+    for (Value value : op->getResults())
+      values = std::max(values, valuesPerThread(kernel, value));
+    // A broadcast only renames, and what uses it is counted.
+    if (values > largest && !isa<SplatOp, BroadcastOp>(op))
+      std::tie(largest, largestOp) = std::pair(values, op);
+    for (Value value : op->getOperands())
+      values = std::max(values, valuesPerThread(kernel, value));
+    total += values;
+  });
+  if (largest > mostValuesOfTile)
+    return emitError(largestOp->getLoc())
+           << "this tile is too large for " << kernel.target.name << ": each thread would hold "
+           << largest << " of its elements, and the limit is " << mostValuesOfTile
+           << "; loop over it with tiles()";
+  if (total > mostValues)
+    return emitError(kernel.function.getLoc())
+           << "this launch is too large for " << kernel.target.name
+           << ": unrolled, its ops compute " << total << " values in each thread, and the limit is "
+           << mostValues << "; use loops, smaller tiles or more warps";
+  return success();
+}
