@@ -186,7 +186,8 @@ static Error checkRun(Options &options) {
 }
 
 static Error checkEmit(const Options &options) {
-  if (is_contained(stageNames(""), options.emit))
+  if (is_contained(stageNames(""), options.emit) ||
+      (options.emit == "host-llvm" && !options.targets.empty()))
     return Error::success();
   bool isOfOneTarget = any_of(targetNames(), [&](StringRef target) {
     return is_contained(stageNames(target), options.emit);
