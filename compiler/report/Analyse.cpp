@@ -24,6 +24,8 @@ static Occupancy occupancyOf(const KernelReport &kernel, const Target &target) {
   limitTo(threadsPerProcessor / lanes / warps, "threads");
   if (int64_t shared = kernel.version.sharedBytes + target.sharedReserved)
     limitTo(target.sharedPerProcessor / shared, "shared memory");
+  if (int64_t columns = kernel.version.tensorColumns)
+    limitTo(target.tensorColumns / columns, "tensor memory");
   if (const std::optional<Resources> &resources = kernel.resources) {
     int64_t units = std::max<int64_t>(1, divideCeilSigned(resources->registers, registerUnit));
     int64_t perQuarter = target.registersPerProcessor / quarters / (units * registerUnit * lanes);

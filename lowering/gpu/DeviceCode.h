@@ -66,6 +66,7 @@ struct KernelVersion {
   std::string symbol;
   unsigned threads = 0;
   unsigned sharedBytes = 0; ///< Dynamic shared memory.
+  unsigned tensorColumns = 0;
   Overlap overlap = Overlap::None;
   /// If not 0, at most this many blocks are launched per processor, and they share out all trips.
   unsigned persistentBlocks = 0;

@@ -1,5 +1,5 @@
 # RUN: %execute %s
-"""Each way in which a dot reaches tensor memory. Other targets have none, and tests of their own."""
+"""Each way in which a dot reaches tensor memory, on the targets that have it."""
 
 import numpy as np
 

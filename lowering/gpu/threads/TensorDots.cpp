@@ -114,7 +114,7 @@ struct ThreadEmitter::TensorEmitter {
   }
 
   /// Negates the values of each block whose scale is negative, in the rows from `row` that this
-  /// lane has. No checkpoint has such scales, so this is a small loop.
+  /// lane has. NVFP4 has no such scales, so this is a small loop.
   void moveSigns(lower::CopyScalesOp op, Expr row, int64_t count) {
     constexpr int64_t blockBytes = 8;
     SharedLayout values(bufferType(op.getOperand()));
@@ -133,36 +133,51 @@ struct ThreadEmitter::TensorEmitter {
     });
   }
 
+  /// Zeroes the scales past the count, and takes their signs. Few trips have either to do.
+  Values mend(lower::CopyScalesOp op, Expr row, int64_t count, const Values &cells) {
+    constexpr int64_t cellBytes = TensorLayout::scalesPerCell;
+    bool hasSigns = isa<Float8E4M3FNType>(op.getSource().getType().getTile().getElementType());
+    uint32_t signs = hasSigns ? 0x80808080 : 0;
+    Expr valid = e.scalar(op.getCount()).toUnsigned(32), all = e.i32(0);
+    for (Value cell : cells)
+      all = all | cell;
+    Expr isNegative = (all & signs).notEquals(0);
+    auto change = [&](OpBuilder &, Location) {
+      if (hasSigns)
+        e.when(isNegative, [&] { moveSigns(op, row, count); });
+      Values mended;
+      for (auto [index, cell] : llvm::enumerate(cells)) {
+        Expr kept = (valid - index * cellBytes % count).atLeast(0);
+        Expr mask = (e.i32(1) << kept.atMost(cellBytes - 1) * 8) - 1;
+        mended.push_back(mask.unless(kept >= cellBytes, -1) & ~signs & cell);
+      }
+      scf::YieldOp::create(b, mended);
+    };
+    auto keep = [&](OpBuilder &, Location) { scf::YieldOp::create(b, cells); };
+    return scf::IfOp::create(b, isNegative | (valid < count), change, keep).getResults();
+  }
+
   /// Turns 128 rows of scales, from `firstRow`, into blocks of 512 bytes with four scales of each.
   /// Lane `l` has the rows `l`, `l + 32` and so on, whose cells lie together in each block.
   void interleave(lower::CopyScalesOp op, int64_t firstRow, int64_t count) {
-    constexpr uint32_t signs = 0x80808080;
-    constexpr int64_t cellBytes = TensorLayout::scalesPerCell;
     Expr lane = Expr(b, e.thread) & (warpLanes() - 1);
-    Expr valid = e.scalar(op.getCount()).toUnsigned(32), all = e.i32(0);
-    bool hasSigns = isa<Float8E4M3FNType>(op.getSource().getType().getTile().getElementType());
     int64_t width = std::gcd(count, SharedLayout::chunkBytes);
-    SmallVector<Values> cells(count / cellBytes);
+    Values cells;
     for (int64_t row = firstRow; row < firstRow + TensorLayout::lanes; row += warpLanes())
-      for (int64_t byte = 0; byte < count; byte += width) {
-        Value place = byteOf(op.getSource(), op.getSlot(), lane + row, e.i32(byte));
-        for (auto [index, cell] : llvm::enumerate(e.machine.load(place, width, {}, false))) {
-          cells[byte / cellBytes + index].push_back(cell);
-          all = all | cell;
-        }
-      }
-    if (hasSigns)
-      e.when((all & signs).notEquals(0), [&] { moveSigns(op, lane + firstRow, count); });
+      for (int64_t byte = 0; byte < count; byte += width)
+        cells.append(e.machine.load(byteOf(op.getSource(), op.getSlot(), lane + row, e.i32(byte)),
+                                    width, {}, false));
+    cells = mend(op, lane + firstRow, count, cells);
     unit.synchroniseWarp();
 
-    for (auto [group, words] : llvm::enumerate(cells)) {
-      Expr kept = (valid - group * cellBytes).atLeast(0);
-      Expr mask = ((e.i32(1) << kept.atMost(cellBytes - 1) * 8) - 1).unless(kept >= cellBytes, -1);
-      for (Value &word : words)
-        word = mask & (hasSigns ? ~signs : ~0U) & word;
-      e.machine.store(e.advance(blockOf(op, firstRow, static_cast<int64_t>(group) * cellBytes),
-                                lane * SharedLayout::chunkBytes),
-                      words, SharedLayout::chunkBytes, {});
+    int64_t perRow = count / TensorLayout::scalesPerCell;
+    for (int64_t group : llvm::seq(perRow)) {
+      Values words;
+      for (int64_t index = group; index < std::ssize(cells); index += perRow)
+        words.push_back(cells[index]);
+      Value block = blockOf(op, firstRow, group * TensorLayout::scalesPerCell);
+      e.machine.store(e.advance(block, lane * SharedLayout::chunkBytes), words,
+                      SharedLayout::chunkBytes, {});
     }
   }
 
@@ -293,6 +308,7 @@ void ThreadEmitter::allocateTensorMemory() {
   int64_t columns = integerAttribute(kernel.function, plan::tensorColumns);
   if (columns == 0)
     return;
+  version.tensorColumns = columns;
   Value place = sharedMemory(integerAttribute(kernel.function, plan::tensorAddress));
   when(Expr(b, warpStart).equals(0), [&] { machine.tensorMemory->allocate(place, columns); });
   machine.barrier();
