@@ -86,18 +86,8 @@ static void sinkWithin(ArrayRef<Instruction *> stretch, Instruction *end) {
   }
 }
 
-/// Beside its load a byte is extended for nothing. Elsewhere that takes an instruction, which may
-/// wait for a prefetch long before the byte is needed.
-static void extendAtLoads(Function &kernel) {
-  for (Instruction &instruction : make_early_inc_range(instructions(kernel)))
-    if (auto *extension = dyn_cast<ZExtInst>(&instruction))
-      if (auto *load = dyn_cast<LoadInst>(extension->getOperand(0)))
-        extension->moveAfter(load);
-}
-
 void tile::rocdl::shortenLiveRanges(Function &kernel) {
   compareWhereUsed(kernel);
-  extendAtLoads(kernel);
   for (BasicBlock &block : kernel) {
     SmallVector<Instruction *> stretch;
     for (Instruction *instruction : to_vector(make_pointer_range(block))) {

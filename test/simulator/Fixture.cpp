@@ -86,8 +86,11 @@ std::string Simulation::run(const std::string &body) {
   void *inAddress = &in;
   void *outAddress = &out;
   std::array<void *, 3> parameters = {&inAddress, &outAddress, map.data()};
-  return toString(
-      simulator.launch("kernel", blocks, threads, sharedBytes, parameters.data(), overlapsEarlier));
+  std::map<std::string, Traffic> &counted = simulator.traffic.emplace();
+  Error fault =
+      simulator.launch("kernel", blocks, threads, sharedBytes, parameters.data(), overlapsEarlier);
+  traffic = counted["kernel"];
+  return toString(std::move(fault));
 }
 
 std::string Simulation::encodeMap(Buffer &buffer, unsigned elementBytes,

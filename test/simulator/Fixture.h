@@ -58,6 +58,7 @@ protected:
   unsigned threads = 64;
   unsigned sharedBytes = 32768;
   bool overlapsEarlier = false;
+  Traffic traffic; ///< Of the last run.
   Buffer in, out;
   alignas(64) std::array<char, 128> map = {};
 };

@@ -92,9 +92,13 @@ private:
   bool add(Operation *op) {
     Coordinates none(shared.shape.size(), 0);
     if (auto copy = dyn_cast<lower::CopyInOp>(op)) {
-      // A thread makes up for the pattern once, along its row, for all the chunks that it copies.
-      sources &= shared.linear(offsetBy(none, chunkLayout(kernel, copy).bits, -1));
-      targets &= (shared.pitch - 1) & -SharedLayout::chunkBytes;
+      // Lanes make up for the pattern by trading places, once for all the chunks that they copy.
+      // One that holds the index of a row has to stay on it.
+      sources &= shared.linear(offsetBy(none, chunkLayout(kernel, copy).bits, -1)) &
+                 -kernel.target.banks.forReads * wordBytes;
+      targets &= -SharedLayout::chunkBytes;
+      if (llvm::any_of(copy.getIndices(), isTile))
+        targets &= shared.pitch - 1;
       return kernel.target.laneCopies;
     }
     auto read = dyn_cast<lower::ReadOp>(op);

@@ -40,6 +40,11 @@ static bool affordsNarrowBranch(const Kernel &kernel, AccessOp access, const Lay
          !kernel.function->walk(findDot).wasInterrupted();
 }
 
+static bool isPrefetch(Operation *op) {
+  return isa<LoadOp>(op) && op->hasOneUse() && isa<scf::YieldOp>(*op->user_begin()) &&
+         isa<scf::ForOp>(op->getParentOp());
+}
+
 void ThreadEmitter::requireWholePieces(AccessOp access, int64_t width) {
   requireWholeRows(access.getView(), width);
   for (auto [end, perElement] : WideAccess(kernel, access).ends) {
@@ -56,10 +61,15 @@ void ThreadEmitter::moveInPieces(AccessOp access, const Layout &layout,
   WideAccess wide(kernel, access);
   Value view = access.getView();
   int64_t width = wide.inner < 0 ? 1 : layout.run(wide.inner, wide.whole);
-  Window window(*this, access, layout, width > 1);
+  // Only a load from a region extends a narrow element itself. An instruction that does so later
+  // would wait for the prefetch.
+  bool needsRegion = kernel.target.regionAccesses && kernel.isFast() && isPrefetch(access) &&
+                     wide.inner >= 0 && llvm::is_contained({8, 16}, bitsOf(accessedTile(access)));
+  Window window(*this, access, layout, width > 1 || needsRegion);
+  if (width > 1 || needsRegion)
+    requireRows(view, width);
   if (width == 1)
     return move(window, 1);
-  requireRows(view, width);
 
   bool mayEndInPiece = !wide.ends.empty() ||
                        ShapedType::isDynamic(access.getView().getType().getShape()[unitAxis(view)]);
@@ -112,7 +122,7 @@ void ThreadEmitter::emit(LoadOp op) {
     values[op] = results;
   });
   // To save registers, the back end would put off a prefetch until its tile is needed.
-  if (op->hasOneUse() && isa<scf::YieldOp>(*op->user_begin()))
+  if (isPrefetch(op))
     machine.keepOrder();
 }
 

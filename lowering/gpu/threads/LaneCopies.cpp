@@ -18,13 +18,14 @@ void ThreadEmitter::copyByLanes(lower::CopyInOp op) {
   requireRows(op.getView(), width);
   requireWholePieces(op, width);
   Layout layout = chunkLayout(kernel, op);
-  SmallVector<Expr> position;
-  for (int axis : llvm::seq(static_cast<int>(shared.shape.size())))
-    position.push_back(coordinate(layout, axis));
   Coordinates none(shared.shape.size(), 0);
   auto distance = [&](Bit bit) { return shared.linear(offsetBy(none, bit, 1)); };
   Expr flipped = flippedBits(shared, weighBits(thread, layout, distance));
-  position[shared.inner] = position[shared.inner] ^ flipped >> llvm::Log2_64(shared.elementBytes);
+  Expr owner = Expr(b, thread) ^ flipped >> llvm::Log2_64(SharedLayout::chunkBytes);
+  SmallVector<Expr> position;
+  for (int axis : llvm::seq(static_cast<int>(shared.shape.size())))
+    position.push_back(
+        weighBits(owner, layout, [&](Bit bit) { return bit.axis == axis ? bit.step() : 0; }));
   Window window(*this, op, position, true);
 
   Expr warp = Expr(b, machine.uniform(thread)) & -(1 << kernel.target.laneBits);

@@ -1,15 +1,17 @@
 """The `run` that a case receives: calls its function and checks everything that it touched."""
 
+import contextlib
 import ctypes
 
 import numpy as np
 
 import tile_abi
 
+from . import traffic
 from .backends import Failure
 from .data import DTYPES
 from .expect import Output
-from .memory import GUARD, INPUT_POISON, OUTPUT_POISON, LaidOut, aligned_copy, store
+from .memory import GUARD, INPUT_POISON, OUTPUT_POISON, LaidOut, aligned_copy, store, strides_and_offset
 
 
 class Run:
@@ -20,6 +22,9 @@ class Run:
         self.on_host = backend.memory.device[0] == tile_abi.CPU  # so sparse layouts are affordable
         self.allocation_unit = 1  # bytes
         self.calls = 0
+        self._program, self._backend = case.program, backend
+        self.watched = traffic.is_watched(case, backend)
+        self.traffic = {}  # of the last call, by kernel, if watched
 
     def __call__(self, *arguments, layouts=("padded", "skewed")):
         """Takes arrays for inputs, an `Output` for each output, numbers for scalars, or None.
@@ -43,6 +48,15 @@ class Run:
                 return
         raise Failure(f"{self._describe(arguments)} was not refused")
 
+    def workspace_bytes(self, processors, *shapes):
+        """For contiguous tensors of these shapes, on a simulated device of this size."""
+        tensors = [
+            tile_abi.tensor(0, self._memory.device, type, shape, strides_and_offset(shape, 8, "dense")[0])
+            for type, shape in zip(self._parameters.values(), shapes, strict=True)
+        ]
+        with self._backend.counting(processors):
+            return self._function.workspace_bytes(tensors)
+
     def _call(self, arguments, layout):
         self.calls += 1
         passed, tensors = [], []
@@ -57,12 +71,14 @@ class Run:
 
         size = self._function.workspace_bytes(passed)
         workspace = aligned_copy(np.full(size + GUARD, INPUT_POISON, np.uint8))
+        counting = self._backend.counting() if self.watched else contextlib.nullcontext({})
         try:
-            self._function(passed, self._upload_part(workspace, size), size)
+            with counting as self.traffic:
+                self._function(passed, self._upload_part(workspace, size), size)
         finally:
             self._memory.finish()
 
-        complaints = []
+        complaints = list(traffic.complaints(self._program, self.traffic))
         if (workspace[size:] != INPUT_POISON).any():
             complaints.append("written past the end of the workspace")
         for name, value, storage in tensors:

@@ -106,6 +106,9 @@ def larger_general(run):
 def tuned_widths(run):
     for widths in ((64, 64), (64, 128), (100, 100), (128, 128)):
         check(run, (1, 100, 1, *widths), SHORT_MEMORY)
+    if run.watched:  # the launches that those leave out, on four processors
+        for widths in ((1, 64, 32), (2, 64, 128), (1, 128, 32), (1, 128, 64), (2, 128, 128)):
+            check(run, (1, 65, *widths), SHORT_MEMORY)
 
 
 @kernel_case("gdn_fwd_h")

@@ -5,8 +5,9 @@ import itertools
 
 import numpy as np
 
+from harness import traffic
 from harness.cases import kernel_case
-from harness.data import convert, normal, rng, wide
+from harness.data import bit_width, convert, normal, rng, type_of, wide
 from harness.expect import gated
 
 HEADS, KEY_DIM, VALUE_DIM = 16, 576, 512
@@ -62,12 +63,19 @@ def mxfp4_cache(kv, _):
     return (wide(codes) * wide(scales)).reshape(kv.shape), [codes.reshape(kv.shape), scales[..., 0]]
 
 
+def check_read_once(run, kv, rows):
+    """The right result needs every byte of these rows, so no more bytes means none twice."""
+    if run.watched:
+        assert traffic.bytes_of("kv", run.traffic) == rows * KEY_DIM * bit_width(type_of(kv)) // 8
+
+
 def check(run, lengths, spread, prepare_q=wide, make_cache=fp8_cache):
     q, *stored = make_inputs(len(lengths), sum(lengths), spread)
     values, cache = make_cache(*stored)
     kv_indptr = offsets(lengths)
     expected = attend(prepare_q(q), values, range(len(q) + 1), kv_indptr)
     run(q, *cache, kv_indptr, expected, layouts=["dense"])
+    check_read_once(run, cache[0], sum(lengths))
 
 
 def check_paged(run, queries, lengths, spread):
@@ -77,6 +85,7 @@ def check_paged(run, queries, lengths, spread):
     qo_indptr, kv_indptr = offsets(queries), offsets(lengths)
     expected = attend(wide(q), wide(kv[kv_indices]) * kv_scale, qo_indptr, kv_indptr)
     run(q, kv, kv_scale, qo_indptr, kv_indptr, kv_indices, expected, layouts=["dense"])
+    check_read_once(run, kv, np.dot(queries, lengths))
 
 
 def through_fp8(q):
@@ -89,6 +98,18 @@ def odd_lengths(run):
     check(run, [0, 1, 65, 0], FLAT)
     check(run, [333], PEAKED)
     check(run, [0], FLAT)
+    if run.watched:
+        check_split_counts(run)
+
+
+def check_split_counts(run):
+    """Every compute unit gets a piece, and all the pieces are resident at once."""
+    for units, batch, length in itertools.product((256, 304), (32, 64, 256), (1024, 8192)):
+        shapes = (batch, HEADS, KEY_DIM), (batch * length, KEY_DIM), (1,), (batch + 1,)
+        size = run.workspace_bytes(units, *shapes, (batch, HEADS, VALUE_DIM))
+        # A slot for each whole piece, and one more for each sequence.
+        pieces = size // (HEADS * (2 * VALUE_DIM + 4)) - batch
+        assert units <= pieces <= 2 * units, (units, batch, length, pieces)
 
 
 @kernel_case("mla_decode_paged")
