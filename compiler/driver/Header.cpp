@@ -22,6 +22,11 @@ static std::string commentSafe(StringRef text) {
     if ((last == '*' && c == '/') || (last == '/' && c == '*') || (last == '?' && c == '?'))
       safe += ' ';
     safe += static_cast<unsigned char>(c) < ' ' ? ' ' : c;
+    // GCC warns of the characters that change the direction of text.
+    for (StringRef mark :
+         {"\u202a", "\u202b", "\u202c", "\u202d", "\u202e", "\u2066", "\u2067", "\u2068", "\u2069"})
+      if (StringRef(safe).ends_with(mark))
+        safe.resize(safe.size() - mark.size());
   }
   return safe;
 }
@@ -106,7 +111,8 @@ static SmallVector<std::string> parameterDeclarations(const Export &entry) {
   SmallVector<std::string> declarations;
   for (auto [index, parameter] : llvm::enumerate(entry.parameters())) {
     std::string name = parameter.name;
-    if (!isFreeInC(name) && !isFreeInC(name += "_"))
+    // A name in capitals, such as N, may well be a macro where the header is included.
+    if ((llvm::isUpper(name.front()) || !isFreeInC(name)) && !isFreeInC(name += "_"))
       name = "arg" + std::to_string(index);
     while (!used.insert(name).second)
       name += "_";

@@ -5,6 +5,7 @@
 #include "compiler/driver/Files.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Object/ELF.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Process.h"
 #include "llvm/Support/Program.h"
@@ -34,6 +35,15 @@ std::string findPtxas(StringRef option) {
   return sys::fs::can_execute(path) ? path : "";
 }
 
+/// An ELF file ends with its tables of sections and segments.
+static bool isCutShort(StringRef cubin) {
+  if (!cubin.starts_with(ELF::ElfMagic))
+    return false;
+  auto file = expectedToOptional(object::ELF64LEFile::create(cubin));
+  return !file || errorToBool(file->sections().takeError()) ||
+         errorToBool(file->program_headers().takeError());
+}
+
 Expected<Assembled> runPtxas(StringRef program, StringRef ptx, StringRef target, bool lineInfo,
                              bool isVerbose) {
   if (program.empty())
@@ -58,6 +68,8 @@ Expected<Assembled> runPtxas(StringRef program, StringRef ptx, StringRef target,
   Expected<std::string> messages = readFile(log.path());
   if (!messages)
     return messages.takeError();
+  if (status != 0 && failure.empty() && messages->empty())
+    failure = "exit status " + std::to_string(status);
   if (status != 0)
     return createStringError("'" + program + "' failed for " + target + ": " +
                              StringRef(failure + *messages).trim());
@@ -66,6 +78,10 @@ Expected<Assembled> runPtxas(StringRef program, StringRef ptx, StringRef target,
     return cubin.takeError();
   if (cubin->empty())
     return createStringError("'" + program + "' wrote no code for " + target);
+
+  if (isCutShort(*cubin))
+    return createStringError("'" + program + "' wrote only part of the code for " + target +
+                             "; is there room for '" + output.path() + "'?");
 
   Assembled assembled{std::move(*cubin), {}};
   for (StringRef line : split(*messages, '\n')) {

@@ -25,6 +25,10 @@ static Expected<std::string> linkWith(StringRef object, ArrayRef<const char *> m
     return error;
   if (Error error = output.create("so"))
     return error;
+  // lld maps its output, and dies of a bus error if the disk is full. So the room is tried first.
+  constexpr size_t tableBytes = size_t{32} << 10;
+  if (Error error = TemporaryFile().create("so", std::string(object.size() + tableBytes, '\0')))
+    return error;
 
   std::string inputPath = input.path().str();
   std::string outputPath = output.path().str();

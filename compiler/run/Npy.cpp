@@ -105,6 +105,8 @@ std::optional<tile_dtype> dtypeOf(StringRef descr) {
 
 /// Takes everything before the data off `file`.
 Expected<NpyHeader> takeHeader(StringRef &file) {
+  if (file.starts_with("PK"))
+    return createStringError("it is an archive, such as .npz or .pt, and not a .npy file");
   if (!file.consume_front(magic))
     return createStringError("it is not a .npy file");
   if (file.size() < 6)

@@ -8,6 +8,7 @@
 
 #include "dialects/tile/Attributes.h"
 #include "lowering/gpu/Backend.h"
+#include "lowering/gpu/CheckSize.h"
 #include "lowering/gpu/Stages.h"
 #include "lowering/gpu/TensorMemory.h"
 #include "lowering/gpu/WideAccess.h"
@@ -50,6 +51,7 @@ constexpr Step steps[] = {
      joinLaunches},
     {"schedule", "tile-issue-tensor-dots", "Keep accumulators in tensor memory", issueTensorDots},
     {"layouts", "tile-assign-layouts", "Give every tile a layout", assignLayouts},
+    {"layouts", "tile-check-size", "Refuse a kernel that would unroll too far", checkSize},
     {"layouts", "tile-solve-swizzles", "Fit each swizzle to its accesses", solveSwizzles},
     {"layouts", "tile-sink-prefetches", "Reload registers once they are free", sinkPrefetches},
     {"memory", "tile-place-releases", "Give slots back to the producer", placeReleases},

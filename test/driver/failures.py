@@ -61,6 +61,10 @@ class FailureTest(unittest.TestCase):
             process = self.start_with_ptxas(f'echo part > "$2"; {ending}')
             self.assert_fails(process, 1, "error: .*ptxas' failed for sm_80")
 
+    def test_ptxas_reports_success_but_its_output_is_cut_short(self):
+        process = self.start_with_ptxas('head -c 1000 /bin/sh > "$2"')
+        self.assert_fails(process, 1, "error: .*ptxas' wrote only part of the code")
+
     def test_an_interrupt_while_ptxas_runs(self):
         for number in (signal.SIGINT, signal.SIGTERM):
             process = self.start_with_ptxas('echo part > "$2"; exec sleep 60', process_group=0)

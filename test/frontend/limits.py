@@ -84,8 +84,18 @@ slow_past_limits = [
     (host(["n;" * 190_000]).replace("def f", "def h") + doubling("return n // n"), "limit of 500000"),
     ("module {" + " " * (70 * MEGABYTE), "limit of 67108864 bytes"),
 ]
-for text, message in past_limits + (slow_past_limits if ALL else []):
-    messages, seconds, megabytes = tilec(text)
+PRODUCT = """@export
+def f(a: f16[M, N], c: Out[f32[M, N]]):
+    for m, n in grid(tiles(M, 64), tiles(N, 64)):
+        c[m, n] = dot(a[m, :4096], a[:4096, n])
+"""
+GPU = ["--target", "sm_90a", "--ptxas", "none"]
+past_limits += [
+    (PRODUCT, "each thread would hold .* limit is 2048", *GPU),
+    (kernel(["w = y[:4096]", *["w *= w + 1"] * 1000, "x[:4096] = w"]), "limit is 50000", *GPU),
+]
+for text, message, *options in past_limits + (slow_past_limits if ALL else []):
+    messages, seconds, megabytes = tilec(text, *options)
     if ALL:
         print(f"{seconds:5.2f} s {megabytes:4.0f} MB  {message}")
     assert re.search(rf"\.tile:\d+:\d+: error: .*{message}", messages), (message, messages[:400])
