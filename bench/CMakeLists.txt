@@ -1,22 +1,23 @@
 # The target `bundle` writes build/bundle/, which runs on a GPU machine that has no compiler.
-# Its parts build alone too: bundle-sm_90a and bundle-sm_80 (the kernels), bundle-tests, bundle-demo
-# and bundle-runtime.
+# Its parts build alone too: bundle-sm_90a and bundle-sm_80 (the kernels), bundle-tests, bundle-demo,
+# bundle-runtime and bundle-embedding.
 
 set(bundle ${PROJECT_BINARY_DIR}/bundle)
 set(targets sm_90a sm_80)
 # Only the tests load the other kernels, so those travel compressed, as the test cases do.
 set(timed ${TILE_WORKLOADS} matmul matmul_fp8 attention rms_norm softmax)
 set(copy ${CMAKE_COMMAND} -E copy_if_different)
-set(abi runtime/python/tile_abi.py)
+file(GLOB package CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/runtime/python/tilec/*.py)
 
 add_custom_target(bundle-files
-  COMMAND ${CMAKE_COMMAND} -E rm -rf ${bundle}/yardstick ${bundle}/kernels ${bundle}/test
+  COMMAND ${CMAKE_COMMAND} -E rm -rf ${bundle}/tilec ${bundle}/yardstick ${bundle}/kernels ${bundle}/test
   COMMAND ${CMAKE_COMMAND} -E copy_directory bench/yardstick ${bundle}/yardstick
   COMMAND ${CMAKE_COMMAND} -E copy_directory kernels ${bundle}/kernels
   COMMAND ${CMAKE_COMMAND} -E copy_directory test/execute ${bundle}/test/execute
   COMMAND ${CMAKE_COMMAND} -E copy_directory test/differential ${bundle}/test/differential
-  COMMAND ${copy} ${abi} bench/candidate.py bench/large.py bench/standard.py bench/serving.py ${bundle}
-  COMMAND ${copy} ${abi} ${bundle}/test/execute
+  COMMAND ${copy} bench/candidate.py bench/large.py bench/standard.py bench/serving.py ${bundle}
+  COMMAND ${CMAKE_COMMAND} -E make_directory ${bundle}/tilec
+  COMMAND ${copy} ${package} $<TARGET_FILE:python-package> ${bundle}/tilec
   COMMAND ${copy} bench/run.py ${bundle}/run
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 
@@ -33,7 +34,8 @@ endforeach()
 # The test runner knows the cases, and recompiles only those that are out of date.
 list(JOIN targets , target_list)
 add_custom_target(bundle-tests
-  COMMAND ${TILE_PYTHON} ${PROJECT_SOURCE_DIR}/test/execute/run.py --build ${PROJECT_BINARY_DIR}
+  COMMAND ${CMAKE_COMMAND} -E env PYTHONPATH=${PROJECT_BINARY_DIR}/python
+          ${TILE_PYTHON} ${PROJECT_SOURCE_DIR}/test/execute/run.py --build ${PROJECT_BINARY_DIR}
           --compile --objects ${bundle}/objects --target ${target_list} --without ${timed}
   DEPENDS bundle-files tilec)
 
@@ -61,4 +63,17 @@ foreach(program host-cost load)
 endforeach()
 add_custom_target(bundle-runtime DEPENDS host-cost load ${calls})
 
-add_custom_target(bundle DEPENDS bundle-sm_90a bundle-sm_80 bundle-runtime bundle-tests bundle-demo)
+# The Python package's tests and timing, and the C++ example, which is linked on the GPU machine.
+set(embedding ${bundle}/embedding)
+add_custom_target(bundle-embedding
+  COMMAND ${CMAKE_COMMAND} -E make_directory ${embedding}
+  COMMAND ${copy} test/python/pytorch.py bench/python_cost.py examples/cpp/Main.cpp ${embedding}
+  COMMAND tilec test/python/Inputs/functions.tile --target sm_90a --tvm-ffi
+          -o ${embedding}/functions.so
+  COMMAND tilec examples/cpp/normalise.tile --target sm_90a -o ${embedding}/normalise.o
+  COMMAND cc -O2 -shared -fPIC -I. bench/CallLoop.c -o ${embedding}/loop.so
+  DEPENDS bundle-files tilec
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+
+add_custom_target(bundle DEPENDS
+  bundle-sm_90a bundle-sm_80 bundle-runtime bundle-tests bundle-demo bundle-embedding)

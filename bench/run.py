@@ -11,6 +11,8 @@ usage: run [all]
        run load                   the runtime with many threads, contexts, replays and calls
        run large                  tensors past 4 GiB and very long grids
        run generated FOLDER       the programs that test/differential/run.py --pack wrote there
+       run python [OPTION...]     the Python package's tests; with no unittest options, its cost too
+       run graph                  the C++ example, with streams and a graph
        run demo                   the C example
 """
 
@@ -18,6 +20,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -106,6 +109,22 @@ def generated(options: list[str]) -> bool:
     return succeeds(*command, "--packed", str(Path(options[0]).resolve()))
 
 
+def python(options: list[str]) -> bool:
+    library = "embedding/functions.so"
+    passed = succeeds(*PYTHON, "embedding/pytorch.py", *options, library, "cuda")
+    timing = [*PYTHON, "embedding/python_cost.py", "embedding/loop.so", "objects/sm_90a"]
+    return passed if options else succeeds(*timing) and passed
+
+
+def graph(_: list[str]) -> bool:
+    toolkit = os.environ.get("CUDA_HOME", "/usr/local/cuda")
+    sources = ["embedding/Main.cpp", "embedding/normalise.o"]
+    flags = ["-std=c++17", f"-I{toolkit}/include", f"-L{toolkit}/lib64/stubs", "-lcuda"]
+    with tempfile.TemporaryDirectory() as folder:
+        program = f"{folder}/graph"
+        return succeeds("c++", *sources, *flags, "-o", program) and succeeds(program)
+
+
 def demo(options: list[str]) -> bool:
     return succeeds(f"{BUNDLE}/demo", *options)
 
@@ -113,15 +132,17 @@ def demo(options: list[str]) -> bool:
 COMMANDS: dict[str, Callable[[list[str]], bool]] = {
     command.__name__: command
     for command in (tests, sanitize, bench, standard, serving, host, load, large, generated, demo)
-}
+} | {"python": python, "graph": graph}
 
 
 def main() -> int:
     name, *options = sys.argv[1:] or ["all"]
     if name not in COMMANDS and (name != "all" or options):
         sys.exit(__doc__)
+    # Every script here imports the package `tilec`.
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(BUNDLE), os.getenv("PYTHONPATH")]))
     failed = []
-    everything = ["demo", "tests", "large", "load", "host", "bench", "sanitize"]
+    everything = ["demo", "graph", "python", "tests", "large", "load", "host", "bench", "sanitize"]
     for each in everything if name == "all" else [name]:
         print(f"== {each}", flush=True)
         if not COMMANDS[each](options):

@@ -22,8 +22,10 @@ function(tile_install_programs component)
       DIRECTORIES ${LLVM_LIBRARY_DIR}
       PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|z)\\.so"
       POST_EXCLUDE_REGEXES "^(/usr)?/lib.*/lib(stdc\\+\\+|gcc_s)\\.so")
-    install(FILES /usr/share/doc/libllvm22/copyright RENAME copyright.llvm OPTIONAL
-      DESTINATION share/doc/tilec ${where})
+    foreach(package libllvm22 libzstd1)
+      install(FILES /usr/share/doc/${package}/copyright RENAME copyright.${package} OPTIONAL
+        DESTINATION share/doc/tilec ${where})
+    endforeach()
   else()
     set_property(TARGET ${ARGN} APPEND PROPERTY INSTALL_RPATH ${LLVM_LIBRARY_DIR})
   endif()

@@ -1,12 +1,14 @@
 //===- TvmFfi.c - A call through tvm-ffi's C interface --------------------===//
 //
-// Declares the little of that interface which it needs. Its functions are weak
-// references, so an object loads without the library and uses the caller's.
+// Declares the little of that interface which it needs. An object does not link
+// the library, but uses the one that its caller has loaded.
 //
 //===----------------------------------------------------------------------===//
 
 #include "runtime/Checks.h"
 
+#include <dlfcn.h>
+#include <pthread.h>
 #include <stdlib.h>
 
 enum {
@@ -34,16 +36,27 @@ struct tensor_object {
   tile_tensor tensor;
 };
 
-// NOLINTBEGIN(readability-identifier-naming)
-__attribute__((weak)) void TVMFFIErrorSetRaisedFromCStr(const char *kind, const char *message);
-__attribute__((weak)) void *TVMFFIEnvGetStream(int32_t device_type, int32_t device_id);
-__attribute__((weak)) int TVMFFIEnvTensorAlloc(tile_tensor *prototype, struct tensor_object **out);
-__attribute__((weak)) int TVMFFIObjectDecRef(void *object);
-// NOLINTEND(readability-identifier-naming)
+struct library {
+  void (*raise)(const char *kind, const char *message);
+  void *(*stream)(int32_t device_type, int32_t device_id);
+  int (*allocate)(tile_tensor *prototype, struct tensor_object **result);
+  int (*release)(void *object);
+};
+
+static struct library caller;
+
+/// Not before the first call, since this object may have been loaded first.
+static void find_caller(void) {
+  void *handle = dlopen("libtvm_ffi.so", RTLD_LAZY | RTLD_NOLOAD);
+  handle = handle ? handle : RTLD_DEFAULT;
+  caller = (struct library){
+      dlsym(handle, "TVMFFIErrorSetRaisedFromCStr"), dlsym(handle, "TVMFFIEnvGetStream"),
+      dlsym(handle, "TVMFFIEnvTensorAlloc"), dlsym(handle, "TVMFFIObjectDecRef")};
+}
 
 static int raise_last_error(const char *kind) {
-  if (TVMFFIErrorSetRaisedFromCStr)
-    TVMFFIErrorSetRaisedFromCStr(kind, tile_last_error());
+  if (caller.raise)
+    caller.raise(kind, tile_last_error());
   return -1;
 }
 
@@ -113,7 +126,7 @@ static int call_with_own(const struct tile_rt_function *function, const int64_t 
   tile_status status = tile_rt_workspace(function, words, &call, &call.workspace_bytes);
   if (status != TILE_OK || call.workspace_bytes == 0)
     return result_of(status != TILE_OK ? status : tile_rt_call(function, words, &call));
-  if (is_on_host(device) || !TVMFFIEnvTensorAlloc) {
+  if (is_on_host(device) || !caller.allocate) {
     if (is_on_host(device))
       call.workspace = aligned_alloc(TILE_WORKSPACE_ALIGNMENT, call.workspace_bytes);
     status = tile_rt_call(function, words, &call);
@@ -123,10 +136,10 @@ static int call_with_own(const struct tile_rt_function *function, const int64_t 
   int64_t size = (int64_t)call.workspace_bytes;
   tile_tensor prototype = tile_contiguous(NULL, device, TILE_U8, 1, &size);
   struct tensor_object *workspace;
-  if (TVMFFIEnvTensorAlloc(&prototype, &workspace) != 0)
+  if (caller.allocate(&prototype, &workspace) != 0)
     return -1;
   int result = call_with_given(function, words, call, device, &workspace->tensor);
-  TVMFFIObjectDecRef(workspace);
+  caller.release(workspace);
   return result;
 }
 
@@ -134,6 +147,8 @@ static int call_with_own(const struct tile_rt_function *function, const int64_t 
 /// parameter's.
 int tile_rt_tvm_ffi(const struct tile_rt_function *function, const tile_dtype *types,
                     int64_t is_query, const struct any *values, int32_t count, struct any *result) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, find_caller);
   int64_t expected = function->parameter_count;
   if (count != expected && (is_query || count != expected + 1)) {
     struct tile_rt_frame frame = {.function = function};
@@ -165,8 +180,8 @@ int tile_rt_tvm_ffi(const struct tile_rt_function *function, const tile_dtype *t
     return result_of(status);
   }
   tile_call call = tile_make_call(NULL, NULL, 0);
-  if (TVMFFIEnvGetStream && !is_on_host(device))
-    call.stream = TVMFFIEnvGetStream(device.device_type, device.device_id);
+  if (caller.stream && !is_on_host(device))
+    call.stream = caller.stream(device.device_type, device.device_id);
   if (count > expected && values[expected].kind != ANY_NONE)
     return call_with_given(function, words, call, device, tensor_in(&values[expected]));
   return call_with_own(function, words, call, device);

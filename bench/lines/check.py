@@ -8,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-import tile_abi
+import tilec
 
 FOLDER = Path(__file__).resolve().parent
 ELEMENTS = 4096
@@ -26,9 +26,9 @@ def call(library: str, output_elements: int) -> None:
         address = ctypes.c_uint64()
         if driver.cuMemAlloc_v2(ctypes.byref(address), ctypes.c_size_t(4 * elements)):
             sys.exit("cannot allocate memory on the GPU")
-        tensors.append(tile_abi.tensor(address.value, (tile_abi.CUDA, 0), "f32", [ELEMENTS], [1]))
-    with contextlib.suppress(tile_abi.CallError):
-        tile_abi.Function(ctypes.CDLL(library).__getitem__, "lines")(tensors, 0, 0)
+        tensors.append(tilec.Pointer(address.value, "f32", [ELEMENTS], device="cuda"))
+    with contextlib.suppress(tilec.CallError):
+        tilec.load(library).lines(*tensors)
     driver.cuCtxSynchronize()
 
 

@@ -2,16 +2,13 @@
 """`print` and a kernel's `assert`: on cpu, in the simulator, and left out for a real GPU."""
 
 import ast
-import ctypes
 import subprocess
-import sys
 import unittest
 from pathlib import Path
 
 import numpy as np
 
-sys.path.insert(0, str(Path(__file__).parents[2] / "runtime" / "python"))
-import tile_abi
+from tilec import ArgumentError, load
 
 SIMULATED = [f"--target {target} --simulate" for target in ("sm_90a", "gfx942")]
 
@@ -117,19 +114,14 @@ class DebuggingTest(unittest.TestCase):
     def test_a_library_fails_the_call_and_can_be_called_again(self):
         source = ASSERTS.replace("print", "# print")
         self.assertEqual(tilec(source, "FILE --target cpu -o k.so").stderr, "")
-        function = tile_abi.Function(ctypes.CDLL("./k.so").__getitem__, "f")
+        function = load("k.so").f
         pages, x, y = np.full(5000, 8, np.int32), np.ones(5, np.float32), np.zeros(5000, np.float32)
         pages[:1234] = 0
-        tensors = [
-            tile_abi.tensor(array.ctypes.data, (tile_abi.CPU, 0), type, array.shape, [1])
-            for array, type in [(pages, "i32"), (x, "f32"), (y, "f32")]
-        ]
         for _ in range(20):
-            with self.assertRaisesRegex(tile_abi.CallError, r"^f: checks.tile:2:.*\(1234\)") as e:
-                function(tensors, 0, 0)
-            self.assertEqual(e.exception.status, tile_abi.ERROR_ARGUMENT)
+            with self.assertRaisesRegex(ArgumentError, r"^f: checks.tile:2:.*\(1234\)"):
+                function(pages, x, y)
         pages[:] = 0
-        function(tensors, 0, 0)
+        function(pages, x, y)
         self.assertTrue(y.all())
 
     def test_a_real_gpu_gets_the_code_without_them_and_a_warning(self):

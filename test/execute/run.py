@@ -2,11 +2,9 @@
 
 import os
 import sys
-from pathlib import Path
 
 if __name__ == "__main__":
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # the workers fill the cores
-    sys.path.append(str(Path(__file__).resolve().parents[2] / "runtime/python"))
     sys.stdout.reconfigure(line_buffering=True)
 
     from harness.main import main

@@ -8,3 +8,5 @@ set_target_properties(tile-jit PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 target_link_options(tile-jit PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:--no-undefined)
+# Tests call what it compiles through the Python package.
+add_dependencies(tile-jit python-package)

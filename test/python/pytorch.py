@@ -76,21 +76,24 @@ class Functions(Case):
         assert_close(lib.normalise(x.as_subclass(Old))[0].as_subclass(torch.Tensor), x / x.norm())
 
     def test_errors(self):
-        self.assertRaisesRegex(tilec.ArgumentError, "has type f64", lib.normalise, normal(3).double())
+        self.assertRaisesRegex(
+            tilec.ArgumentError, "has type f64", lib.normalise, normal(3).double()
+        )
         for x in (normal(3).to_sparse(), torch.empty(3, device="meta")):
             self.assertRaisesRegex(TypeError, "'x' cannot be used", lib.normalise, x)
 
     @on_gpu
     def test_current_stream(self):
         x, stream = torch.zeros(1000, device=DEVICE), torch.cuda.Stream()
-        lib.normalise(x)
         torch.cuda.synchronize()
         with torch.cuda.stream(stream):
-            torch.cuda._sleep(100_000_000)
-            x += 1
-            norm = lib.normalise(x)[1]
-            self.assertFalse(stream.query())
-            self.assertAlmostEqual(norm.item(), 1000**0.5, places=3)
+            # The first time loads code and allocates memory, either of which may wait.
+            for step in (1, 2):
+                torch.cuda._sleep(200_000_000)
+                x += 1
+                norm = lib.normalise(x)[1]
+                self.assertTrue(step == 1 or not stream.query())
+                self.assertAlmostEqual(norm.item(), step * 1000**0.5, places=3)
 
 
 class Ops(Case):

@@ -1,16 +1,20 @@
 # RUN: tilec %S/Inputs/functions.tile --target cpu --tvm-ffi -o %t.so
-# RUN: %python -c "import tilec; tilec.load('%t.so')"
 # RUN: %python %s %t.so
-"""The entry points of --tvm-ffi, called by apache-tvm-ffi. The library also loads without it."""
+"""The entry points of --tvm-ffi, called by apache-tvm-ffi."""
 
+import ctypes
+import importlib
 import sys
 import unittest
 
 import numpy as np
-import tvm_ffi
 from numpy.testing import assert_allclose, assert_array_equal
 
-module = tvm_ffi.load_module(sys.argv.pop())
+# The library loads without tvm-ffi, and finds it later.
+PATH = sys.argv.pop()
+ctypes.CDLL(PATH)
+tvm_ffi = importlib.import_module("tvm_ffi")
+module = tvm_ffi.load_module(PATH)
 X = np.arange(15, dtype="f4").reshape(3, 5)
 
 

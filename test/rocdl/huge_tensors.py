@@ -12,9 +12,8 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 root, build = map(Path, sys.argv[1:])
-sys.path[:0] = [str(root / "test/execute"), str(root / "runtime/python")]
+sys.path.insert(0, str(root / "test/execute"))
 
-import tile_abi  # noqa: E402
 from harness.backends import InProcess  # noqa: E402
 from harness.cases import Case  # noqa: E402
 
@@ -42,11 +41,6 @@ def sparse(dtype, shape, strides):
     return as_strided(np.frombuffer(memory, dtype, 1, start), shape, strides)
 
 
-def describe(array, type):
-    strides = [stride // array.itemsize for stride in array.strides]
-    return tile_abi.tensor(array.ctypes.data, (tile_abi.CPU, 0), type, array.shape, strides)
-
-
 def check(backend, function, batch_stride, row_stride, version):
     rng = np.random.default_rng(0)
     a = sparse(np.float16, (2, ROWS, DEPTH), (batch_stride, row_stride, 2))
@@ -54,7 +48,7 @@ def check(backend, function, batch_stride, row_stride, version):
     a[...] = rng.integers(-3, 4, a.shape)
     b = np.float16(rng.integers(-3, 4, (DEPTH, 64)))
     with backend.counting() as traffic:
-        function([describe(a, "f16"), describe(b, "f16"), describe(c, "f32")], 0, 0)
+        function(a, b, c)
     assert not c[:, 0].any()
     assert (c[:, 1:] == np.float32(a[:, :-1]) @ np.float32(b)).all()
     assert list(traffic) == [f"product_0_{version}"]

@@ -1,4 +1,4 @@
-# RUN: rm -rf %t && mkdir %t && cd %t && env PYTHONPATH=%root/runtime/python %python %s
+# RUN: rm -rf %t && mkdir %t && cd %t && %python %s
 """What a build makes of a tuning file: sound, stale or damaged."""
 
 import ctypes
@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-import tile_abi
+from tilec import load
 
 INPUTS = Path(__file__).parent / "Inputs"
 SOURCE, TUNING = ((INPUTS / f"marks.{kind}").read_text() for kind in ("tile", "tuning"))
@@ -29,12 +29,12 @@ def build(*options):
     result = tilec("-o", path, *options)
     assert result.returncode == 0 and not result.stderr, result.stderr
     library = ctypes.CDLL(path)
-    function = tile_abi.Function(library.__getitem__, "marks")
+    function = load(path).marks
     library.tile_last_error.restype = ctypes.c_char_p
 
     def mark(m, n, type="i32"):
         x = np.zeros((m, n), f"int{type[1:]}")
-        function([tile_abi.tensor(x.ctypes.data, (tile_abi.CPU, 0), type, x.shape, (n, 1))], 0, 0)
+        function(x)
         assert not library.tile_last_error()
         return x[0, 0]
 
@@ -66,7 +66,9 @@ def layout_and_comments_change_nothing():
     usual = outline().stdout
     source = SOURCE.replace("(x, MARK)", "(\n x,  # first\n MARK,\n)").replace("2, 3)", "2, 3, 4)")
     assert outline(source=source + "\ndef other():\n    pass\n").stdout == usual
-    assert outline(tuning="\ufeff" + TUNING.replace("\n", " \r\n").replace("  ", "\t")).stdout == usual
+    assert (
+        outline(tuning="\ufeff" + TUNING.replace("\n", " \r\n").replace("  ", "\t")).stdout == usual
+    )
 
 
 def stale_entries_are_left_out():
@@ -82,7 +84,9 @@ def stale_entries_are_left_out():
     ]:
         result = outline(**change)
         assert result.returncode == 0 and result.stderr.count("warning:") == 1, result.stderr
-        assert f"marks.tuning:{line}:1: warning: this entry is stale" in result.stderr, result.stderr
+        assert f"marks.tuning:{line}:1: warning: this entry is stale" in result.stderr, (
+            result.stderr
+        )
         assert reason in result.stderr, result.stderr
         assert result.stdout.count("array<i64: 8,") < 4
 
@@ -93,7 +97,10 @@ def damage_is_located_and_keeps_earlier_outputs():
         ("", "1:1: error: expected 'tilec-tuning 1'"),
         (TUNING.replace("tuning 1", "tuning 2"), "1:14: error: this file has version '2'"),
         (TUNING[: TUNING.index("end")], "4:1: error: this entry has no 'end'"),
-        (TUNING.replace("end\n", "end\n<<<<<<< HEAD\n", 1), "14:1: error: expected 'function NAME'"),
+        (
+            TUNING.replace("end\n", "end\n<<<<<<< HEAD\n", 1),
+            "14:1: error: expected 'function NAME'",
+        ),
         (TUNING.replace("N=400", "N=many"), "27:13: error: expected NAME=NUMBER"),
         (TUNING.replace("N=400", "N=200"), "23:1: error: these calls already have an entry"),
         (TUNING.replace("  variant 2\n", ""), "30:1: error: this entry has no 'variant'"),

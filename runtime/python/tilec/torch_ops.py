@@ -109,7 +109,11 @@ def _describe_outputs(
         return values[index] if axis < 0 else _shape(values[index], fitting[0][index])[axis]
 
     return [
-        (tuple(evaluate(size, lookup) for size in layout.sizes or ()), layout.type, layout.unit_axis)
+        (
+            tuple(evaluate(size, lookup) for size in layout.sizes or ()),
+            layout.type,
+            layout.unit_axis,
+        )
         for layout in (fitting[0][index] for index in outputs)
     ]
 

@@ -13,8 +13,7 @@ import tempfile
 import textwrap
 from pathlib import Path
 
-import tile_abi
-from harness.backends import Failure, HostMemory, device_memory
+from harness.backends import Failure, HostMemory, device_memory, function_in
 from harness.workers import run_jobs
 
 from . import checks
@@ -76,7 +75,7 @@ class _InLibrary:
         self.memory = HostMemory() if target == "cpu" else device_memory(target.startswith("gfx"))
 
     def function(self, case):
-        return tile_abi.Function(self._library.__getitem__, case.name)
+        return function_in(self._library, case.name)
 
 
 def _first_failure(sources, target):

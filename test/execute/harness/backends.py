@@ -7,7 +7,7 @@ import gzip
 import json
 import tempfile
 
-import tile_abi
+import tilec
 
 from .cases import ROOT
 
@@ -16,8 +16,15 @@ class Failure(Exception):
     """A case has failed, for the reason given."""
 
 
+def function_in(library, name):
+    """Of a `ctypes.CDLL`, whose file may be gone."""
+    return tilec.Function.from_symbols(
+        name, lambda s: ctypes.cast(library[s], ctypes.c_void_p).value
+    )
+
+
 class HostMemory:
-    device = (tile_abi.CPU, 0)
+    device = "cpu"
 
     def upload(self, data):
         return data.ctypes.data
@@ -56,7 +63,7 @@ class DeviceMemory:
 
 
 class CudaMemory(DeviceMemory):
-    device = (tile_abi.CUDA, 0)
+    device = "cuda"
 
     def __init__(self):
         names = "cuMemAlloc_v2 cuMemcpyHtoD_v2 cuCtxSynchronize cuMemcpyDtoH_v2 cuMemFree_v2"
@@ -73,7 +80,7 @@ class CudaMemory(DeviceMemory):
 
 
 class HipMemory(DeviceMemory):
-    device = (tile_abi.ROCM, 0)
+    device = "rocm"
 
     def __init__(self):
         names = "hipMalloc hipMemcpyHtoD hipDeviceSynchronize hipMemcpyDtoH hipFree"
@@ -113,9 +120,8 @@ class InProcess:
                 self._jit.tile_jit_destroy(self._program)
             self._path, self._program = path, compiled
         program = self._program
-        prototype = ctypes.CFUNCTYPE(ctypes.c_int32)
-        return tile_abi.Function(
-            lambda name: prototype(self._jit.tile_jit_lookup(program, name.encode())), case.entry
+        return tilec.Function.from_symbols(
+            case.entry, lambda symbol: self._jit.tile_jit_lookup(program, symbol.encode())
         )
 
     @contextlib.contextmanager
@@ -147,7 +153,7 @@ class Precompiled:
         self.memory = HostMemory() if target == "cpu" else device_memory(target.startswith("gfx"))
 
     def function(self, case):
-        return tile_abi.Function(self._load(case.program).__getitem__, case.entry)
+        return function_in(self._load(case.program), case.entry)
 
     def _load(self, program):
         if (path := self._folder / f"{program}.so").exists():

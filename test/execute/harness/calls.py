@@ -1,17 +1,23 @@
 """The `run` that a case receives: calls its function and checks everything that it touched."""
 
 import contextlib
-import ctypes
 
 import numpy as np
 
-import tile_abi
+import tilec
 
 from . import traffic
 from .backends import Failure
 from .data import DTYPES
 from .expect import Output
-from .memory import GUARD, INPUT_POISON, OUTPUT_POISON, LaidOut, aligned_copy, store, strides_and_offset
+from .memory import (
+    GUARD,
+    INPUT_POISON,
+    OUTPUT_POISON,
+    LaidOut,
+    aligned_copy,
+    store,
+)
 
 
 class Run:
@@ -19,7 +25,7 @@ class Run:
         self._function, self._parameters = backend.function(case), case.parameters()
         self._memory, self._sanitized = backend.memory, sanitized
         self.fast = not (backend.simulated or sanitized)  # whether large inputs are affordable
-        self.on_host = backend.memory.device[0] == tile_abi.CPU  # so sparse layouts are affordable
+        self.on_host = backend.memory.device == "cpu"  # so sparse layouts are affordable
         self.allocation_unit = 1  # bytes
         self.calls = 0
         self._program, self._backend = case.program, backend
@@ -34,7 +40,7 @@ class Run:
         for layout in layouts:
             try:
                 complaints = self._call(arguments, layout)
-            except (tile_abi.CallError, Failure) as error:
+            except (tilec.CallError, Failure) as error:
                 complaints = [str(error).rstrip()]
             if complaints:
                 raise Failure("\n".join([f"{layout} {self._describe(arguments)}", *complaints]))
@@ -43,19 +49,18 @@ class Run:
         """The call must fail its checks."""
         try:
             self._call(arguments, "padded")
-        except tile_abi.CallError as error:
-            if error.status == tile_abi.ERROR_ARGUMENT:
-                return
+        except tilec.ArgumentError:
+            return
         raise Failure(f"{self._describe(arguments)} was not refused")
 
     def workspace_bytes(self, processors, *shapes):
         """For contiguous tensors of these shapes, on a simulated device of this size."""
         tensors = [
-            tile_abi.tensor(0, self._memory.device, type, shape, strides_and_offset(shape, 8, "dense")[0])
+            tilec.Pointer(0, type, shape, device=self._memory.device)
             for type, shape in zip(self._parameters.values(), shapes, strict=True)
         ]
         with self._backend.counting(processors):
-            return self._function.workspace_bytes(tensors)
+            return self._function.workspace_bytes(*tensors)
 
     def _call(self, arguments, layout):
         self.calls += 1
@@ -67,14 +72,16 @@ class Run:
                 tensors.append((name, value, storage))
                 passed.append(self._upload(storage))
             else:
-                passed.append(value if value is None else _scalar(type, value))
+                passed.append(value)
 
-        size = self._function.workspace_bytes(passed)
+        size = self._function.workspace_bytes(*passed)
         workspace = aligned_copy(np.full(size + GUARD, INPUT_POISON, np.uint8))
         counting = self._backend.counting() if self.watched else contextlib.nullcontext({})
         try:
+            address, device = self._upload_part(workspace, size), self._memory.device
+            given = tilec.Pointer(address, "u8", [size], device=device)
             with counting as self.traffic:
-                self._function(passed, self._upload_part(workspace, size), size)
+                self._function(*passed, workspace=given)
         finally:
             self._memory.finish()
 
@@ -97,7 +104,7 @@ class Run:
     def _upload(self, storage):
         address = self._upload_part(storage.bytes, storage.end_byte) + storage.first_byte
         device = self._memory.device
-        return tile_abi.tensor(address, device, storage.type, storage.shape, storage.strides)
+        return tilec.Pointer(address, storage.type, storage.shape, storage.strides, device)
 
     def _describe(self, arguments):
         values = (_unwrap(value, None)[0] for value in arguments)
@@ -119,9 +126,3 @@ def _store_argument(value, type, layout):
     dtype = DTYPES[value.type or type]
     garbage = np.full(dtype.itemsize, OUTPUT_POISON, np.uint8).view(dtype).reshape(())
     return store(np.broadcast_to(garbage, value.shape), layout, OUTPUT_POISON)
-
-
-def _scalar(type, value):
-    if type[0] in "iu":  # C widens a narrow integer argument, and ctypes does not
-        return (ctypes.c_int64 if type[0] == "i" else ctypes.c_uint64)(value)
-    return {"bool": ctypes.c_int, "f32": ctypes.c_float, "f64": ctypes.c_double}[type](value)
