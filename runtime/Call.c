@@ -142,17 +142,19 @@ static tile_status check_workspace(struct tile_rt_frame *frame) {
 
 static tile_status check_memory(struct tile_rt_frame *frame, const int64_t *arguments,
                                 int64_t *words) {
+  struct tile_rt_span spans[frame->function->parameter_count + 1];
   for (int64_t i = 0; i < frame->function->parameter_count; ++i) {
     const struct tile_rt_parameter *parameter = &frame->variant->parameters[i];
+    spans[i] = (struct tile_rt_span){0, 0};
     if (parameter->view.rank < 0)
       continue;
     tile_status status =
-        tile_rt_bind_address(frame, parameter, (const tile_tensor *)arguments[i], words);
+        tile_rt_bind_address(frame, parameter, (const tile_tensor *)arguments[i], words, &spans[i]);
     if (status != TILE_OK)
       return status;
   }
   tile_status status = check_workspace(frame);
-  return status == TILE_OK ? tile_rt_check_overlap(frame) : status;
+  return status == TILE_OK ? tile_rt_check_overlap(frame, spans) : status;
 }
 
 /// Loads the frame's image on its device, and runs its variant there if it has one.

@@ -30,13 +30,14 @@ tile_status tile_rt_bind_shape(struct tile_rt_frame *frame,
                                const struct tile_rt_parameter *parameter, const tile_tensor *tensor,
                                int64_t *words);
 
-/// Checks the address of `tensor`, and adds it to the view.
+/// Checks the address of `tensor`, and adds it to the view. Gives its span unless it is empty.
 tile_status tile_rt_bind_address(struct tile_rt_frame *frame,
                                  const struct tile_rt_parameter *parameter,
-                                 const tile_tensor *tensor, int64_t *words);
+                                 const tile_tensor *tensor, int64_t *words,
+                                 struct tile_rt_span *span);
 
 /// Refuses memory that is written and certainly shared, the workspace's included.
-tile_status tile_rt_check_overlap(struct tile_rt_frame *frame);
+tile_status tile_rt_check_overlap(struct tile_rt_frame *frame, const struct tile_rt_span *spans);
 
 static inline const int64_t *tile_rt_sizes(const int64_t *words, struct tile_rt_view view) {
   return words + view.word + 1;

@@ -16,17 +16,20 @@ struct encoded_map {
 
 static bool meets(const struct tile_rt_requirement *requirement, const int64_t *words) {
   struct tile_rt_view view = requirement->view;
-  if (tile_rt_is_empty(words, view))
-    return true;
-  uint64_t alignment = requirement->alignment;
-  bool fits = (uint64_t)words[view.word] % alignment == 0;
+  const int64_t *sizes = tile_rt_sizes(words, view);
+  const int64_t *strides = tile_rt_strides(words, view);
+  // The alignment is a power of two, so one test serves the address and every stride.
+  uint64_t offsets = 0;
+  bool fits = true;
   for (int64_t axis = 0; axis < view.rank; ++axis) {
-    int64_t stride = tile_rt_strides(words, view)[axis];
-    if (tile_rt_sizes(words, view)[axis] > 1)
-      fits &= axis == requirement->unit_axis ? stride == 1
-                                             : (uint64_t)stride * view.bits % (alignment * 8) == 0;
+    if (sizes[axis] > 1 && axis == requirement->unit_axis)
+      fits = strides[axis] == 1;
+    else if (sizes[axis] > 1)
+      offsets |= strides[axis];
   }
-  return fits;
+  uint64_t in_bits = (uint64_t)words[view.word] * 8 | offsets * view.bits;
+  return (fits && (in_bits & (requirement->alignment * 8 - 1)) == 0) ||
+         tile_rt_is_empty(words, view);
 }
 
 /// False if the hardware cannot describe the view.
@@ -36,10 +39,11 @@ static bool describe_map(const struct tile_rt_map *map, const int64_t *words,
   if (view.rank < 1 || view.rank > TILE_RT_MAP_RANK || tile_rt_is_empty(words, view) ||
       words[view.word] % MAP_ROW_ALIGNMENT != 0)
     return false;
-  *shape = (struct tile_rt_map_shape){.address = (void *)words[view.word],
-                                      .rank = (uint32_t)view.rank,
-                                      .element_bytes = (uint32_t)(view.bits + 7) / 8,
-                                      .swizzle_bytes = (uint32_t)map->swizzle_bytes};
+  shape->address = (void *)words[view.word];
+  shape->rank = (uint32_t)view.rank;
+  shape->element_bytes = (uint32_t)(view.bits + 7) / 8;
+  shape->swizzle_bytes = (uint32_t)map->swizzle_bytes;
+  shape->strides[0] = 0;
   for (int64_t i = 0; i < view.rank; ++i) {
     int64_t size = tile_rt_sizes(words, view)[map->axes[i]];
     int64_t stride = tile_rt_strides(words, view)[map->axes[i]];

@@ -81,28 +81,30 @@ static bool certainly_meet(const int64_t *words, struct tile_rt_view a, struct t
          (holds_an_end(b_span, a_span) && is_dense(words, b));
 }
 
-tile_status tile_rt_check_overlap(struct tile_rt_frame *frame) {
+tile_status tile_rt_check_overlap(struct tile_rt_frame *frame, const struct tile_rt_span *spans) {
   const struct tile_rt_parameter *parameters = frame->variant->parameters;
   const int64_t *words = frame->words;
   int64_t count = frame->function->parameter_count;
   uintptr_t base = (uintptr_t)frame->call.workspace;
   struct tile_rt_span workspace = {base, base + frame->scratch_peak};
-  struct tile_rt_span spans[count + 1];
+  int64_t first_written = count;
   for (int64_t i = 0; i < count; ++i) {
     const struct tile_rt_parameter *a = &parameters[i];
-    spans[i] = a->view.rank < 0 ? (struct tile_rt_span){0, 0} : tile_rt_span_of(words, a->view);
     if (spans[i].begin == spans[i].end)
       continue;
     if (a->written && overlaps_itself(words, a->view))
       return tile_rt_fail(frame, TILE_ERROR_ARGUMENT,
                           "argument '%s' is written, but its strides make it overlap itself",
                           a->name);
-    if (frame->scratch_peak > 0 &&
+    if (frame->scratch_peak > 0 && spans[i].begin < workspace.end &&
+        workspace.begin < spans[i].end &&
         (holds_an_end(workspace, spans[i]) ||
          (holds_an_end(spans[i], workspace) && is_dense(words, a->view))))
       return tile_rt_fail(frame, TILE_ERROR_WORKSPACE, "argument '%s' overlaps the workspace",
                           a->name);
-    for (int64_t j = 0; j < i; ++j) {
+    if (a->written && first_written == count)
+      first_written = i;
+    for (int64_t j = a->written ? 0 : first_written; j < i; ++j) {
       const struct tile_rt_parameter *b = &parameters[j];
       if ((a->written || b->written) && spans[j].begin != spans[j].end &&
           certainly_meet(words, a->view, spans[i], b->view, spans[j]))

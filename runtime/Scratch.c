@@ -7,7 +7,8 @@
 /// Rows this long start on cache lines, which wastes at most a quarter more.
 enum { LONG_ROW_BYTES = 512, CACHE_LINE_BYTES = 128, ROW_ALIGNMENT = 16 };
 
-static int64_t round_up(int64_t value, int64_t step) { return (value + step - 1) / step * step; }
+// Steps and widths are powers of two. Divisions here took a tenth of a call's time.
+static int64_t round_up(int64_t value, int64_t step) { return (value + step - 1) & -step; }
 
 /// Fills in the strides and returns the size in bytes, or -1 if that is too large.
 static int64_t lay_out(const int64_t *sizes, int64_t *strides, int64_t rank, int64_t bits) {
@@ -19,7 +20,7 @@ static int64_t lay_out(const int64_t *sizes, int64_t *strides, int64_t rank, int
   if (rank > 0)
     strides[rank - 1] = 1;
   for (int64_t axis = rank - 2; axis >= 0; --axis) {
-    strides[axis] = bytes * 8 / bits;
+    strides[axis] = bytes * 8 >> __builtin_ctzll(bits);
     if (__builtin_mul_overflow(bytes, sizes[axis], &bytes) || bytes > TILE_RT_LARGEST_SPAN)
       return -1;
   }

@@ -161,7 +161,8 @@ tile_status tile_rt_bind_shape(struct tile_rt_frame *frame,
 
 tile_status tile_rt_bind_address(struct tile_rt_frame *frame,
                                  const struct tile_rt_parameter *parameter,
-                                 const tile_tensor *tensor, int64_t *words) {
+                                 const tile_tensor *tensor, int64_t *words,
+                                 struct tile_rt_span *span) {
   if (tile_rt_is_empty(words, parameter->view))
     return TILE_OK;
   if (!tensor->data)
@@ -177,7 +178,7 @@ tile_status tile_rt_bind_address(struct tile_rt_frame *frame,
                         ", which is not aligned to its %" PRIuPTR "-byte elements",
                         parameter->name, address, alignment);
   words[parameter->view.word] = (int64_t)address;
-  struct tile_rt_span span = tile_rt_span_of(words, parameter->view);
-  return span.begin <= address && address < span.end ? TILE_OK
-                                                     : fail_too_large(frame, parameter->name);
+  *span = tile_rt_span_of(words, parameter->view);
+  return span->begin <= address && address < span->end ? TILE_OK
+                                                       : fail_too_large(frame, parameter->name);
 }
