@@ -101,8 +101,9 @@ void printTraffic(const Traffic &traffic, raw_ostream &out) {
     }
   };
   printRow(out, "simulated",
-           formatv("{0} launch{1}, {2} blocks", traffic.launches, traffic.launches == 1 ? "" : "es",
-                   traffic.blocks));
+           formatv("{0} launch{1}, {2} block{3}", traffic.launches,
+                   traffic.launches == 1 ? "" : "es", traffic.blocks,
+                   traffic.blocks == 1 ? "" : "s"));
   printRow(out, "global memory",
            formatv("{0} bytes read and {1} written, {2:P1} of them at full width", totals.read,
                    totals.written, ratio(totals.fullWidth, totals.read + totals.written, 1)));

@@ -87,8 +87,8 @@ struct Target {
   int64_t scaledMmaDepth = 0;
   /// Tiles are best reached by 32-bit offsets from a base that the warp shares.
   bool regionAccesses = false;
-  /// The lanes of a chunk copy write side by side, and whole chunks only.
-  bool laneCopies = false;
+  /// If not 0, the lanes of a chunk copy write this many bytes each, side by side.
+  int64_t laneCopyBytes = 0;
   /// A tile that is loaded a trip ahead into registers does as well as a ring of two slots.
   bool stagesInRegisters = false;
   /// No unit expects a certain swizzle, so each buffer can have the one that suits its accesses.

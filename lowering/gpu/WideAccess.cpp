@@ -154,11 +154,11 @@ std::optional<Layout> tile::sideBySideLayout(const Kernel &kernel, AccessOp acce
   for (auto [axis, size] : llvm::enumerate(tile.getShape()))
     for (Bit bit{static_cast<int>(axis), 0}; size % (2 * bit.step()) == 0; ++bit.shift)
       if (int64_t distance = shared.linear(offsetBy(Coordinates(tile.getRank(), 0), bit, 1));
-          distance >= SharedLayout::chunkBytes)
+          distance >= kernel.target.laneCopyBytes)
         bits[distance] = bit;
   Layout layout;
   for (auto [distance, bit] : bits)
-    if (std::ssize(layout.bits) >= kernel.target.laneBits || distance == SharedLayout::chunkBytes
+    if (std::ssize(layout.bits) >= kernel.target.laneBits || distance == kernel.target.laneCopyBytes
                                                                              << layout.bits.size())
       layout.bits.push_back(bit);
   if (std::ssize(layout.bits) < kernel.target.laneBits)
@@ -168,7 +168,7 @@ std::optional<Layout> tile::sideBySideLayout(const Kernel &kernel, AccessOp acce
 }
 
 Layout tile::chunkLayout(const Kernel &kernel, AccessOp access) {
-  if (kernel.target.laneCopies && WideAccess(kernel, access).startsAligned(access))
+  if (kernel.target.laneCopyBytes != 0 && WideAccess(kernel, access).startsAligned(access))
     if (std::optional<Layout> layout = sideBySideLayout(kernel, access))
       return *layout;
   RankedTensorType tile = accessedTile(access);

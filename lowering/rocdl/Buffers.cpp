@@ -53,12 +53,13 @@ void BufferUnit::storeAt(Value region, Value offset, ValueRange words, int64_t b
 void BufferUnit::copyLanesAt(Value shared, Value region, Value offset) {
   hasCopies = true;
   call("raw.ptr.buffer.load.lds",
-       {region, shared, i32(chunkBytes), offset, i32(0), i32(0), i32(0)});
+       {region, shared, i32(target.laneCopyBytes), offset, i32(0), i32(0), i32(0)});
 }
 
 void BufferUnit::copyLanes(Value shared, Value global, Value active) {
   hasCopies = true;
-  call("global.load.lds", {orZeros(global, active), shared, i32(chunkBytes), i32(0), i32(0)});
+  call("global.load.lds",
+       {orZeros(global, active), shared, i32(target.laneCopyBytes), i32(0), i32(0)});
 }
 
 void BufferUnit::wait(int64_t globalAccesses, int64_t ldsAccesses) {

@@ -1,5 +1,5 @@
 # RUN: %execute %s -t gfx942,gfx950
-"""Dots and conversions in the forms that reach AMD's larger, scaled and foreign-format MFMAs."""
+"""The forms that reach AMD's larger, scaled and foreign-format MFMAs, and its loads into LDS."""
 
 import numpy as np
 
@@ -41,6 +41,32 @@ def large(type):
 
 for each in ("f16", "bf16", "f32", "i8", "f8e4m3", "f8e4m3fnuz"):
     large(each)
+
+
+def deep_ring(type, depth, rows, warps):
+    """Both chips fill such a ring straight into LDS. Its loop may end before it is full."""
+
+    @case(
+        f"""
+        @export
+        def product(a: {type}[M, K], rows: i32[16], b: {type}[N, K], c: Out[f32[16, N]]):
+            for n in grid(tiles(N, 48), warps={warps}):
+                acc = zeros(f32, 16, n)
+                for k in tiles(K, {depth}, stages=4):
+                    acc += dot(a[{rows}, k], b[n, k].T)
+                c[:, n] = acc
+        """,
+        name=f"deep_ring_{type}",
+    )
+    def check(run):
+        picked = np.int32(rng.permutation(20)[:16] if "rows" in rows else range(16))
+        for k in (depth, 2 * depth, 5 * depth + 16):
+            a, b = integers(type, 20, k), integers(type, 52, k)
+            run(a, picked, b, exact(wide(a[picked]) @ wide(b).T), layouts=FAST)
+
+
+deep_ring("f16", 64, ":16", 1)
+deep_ring("f8e4m3", 128, "rows[:]", 4)
 
 
 def codes_in_dots(type):

@@ -54,13 +54,15 @@ public:
                          : shared.boxBytes & -shared.boxBytes;
     sources = (period - 1) & -SharedLayout::lineBytes;
     targets = std::min(period, kernel.target.banks.forReads * wordBytes) - wordBytes;
+    isCopiedTo = llvm::any_of(buffer.getUsers(), llvm::IsaPred<lower::CopyInOp>);
     isSolvable = llvm::isPowerOf2_64(shared.pitch) &&
                  llvm::all_of(buffer.getUsers(), [&](Operation *user) { return add(user); });
   }
 
   std::optional<SmallVector<int64_t>> solve() {
+    // The lanes of a copy may be unable to make up for the usual pattern.
     if (!isSolvable || sources == 0 || targets <= 0)
-      return std::nullopt;
+      return isCopiedTo ? std::optional(SmallVector<int64_t>()) : std::nullopt;
     SmallVector<int64_t> &pattern =
         shared.pattern.emplace(llvm::Log2_64(sources / SharedLayout::lineBytes) + 1, 0);
     std::minstd_rand random; // NOLINT(bugprone-random-generator-seed): compilation must repeat.
@@ -99,7 +101,7 @@ private:
       targets &= -SharedLayout::chunkBytes;
       if (llvm::any_of(copy.getIndices(), isTile))
         targets &= shared.pitch - 1;
-      return kernel.target.laneCopies;
+      return kernel.target.laneCopyBytes != 0;
     }
     auto read = dyn_cast<lower::ReadOp>(op);
     if (!isa<lower::ReadOp, lower::WriteOp>(op) || (read && read.getFlat()))
@@ -143,7 +145,7 @@ private:
   SmallVector<Group> groups;
   /// The bits of an offset that may flip others, and those that may be flipped.
   int64_t sources, targets;
-  bool isSolvable;
+  bool isSolvable, isCopiedTo;
 };
 
 } // namespace

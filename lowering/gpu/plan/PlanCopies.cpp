@@ -96,11 +96,12 @@ public:
     std::optional<int64_t> wanted = hint(loop, "stages");
     int64_t depth = std::clamp<int64_t>(wanted.value_or(defaultDepth), 1, deepestRing);
     int64_t slots = std::max<int64_t>(1, depth - retreats / 2);
-    bool isStaged = kernel.target.stagesInRegisters && slots == 1 &&
+    bool shunsCopies = hasNarrowCopies() && slots <= defaultDepth;
+    bool isStaged = kernel.target.stagesInRegisters && (slots == 1 || shunsCopies) &&
                     llvm::any_of(*loop.getBody(), llvm::IsaPred<DotOp, DotScaledOp>);
     if (isStaged)
-      kernel.explain(loop, "loop: one slot, so the next trip's tiles are staged in registers");
-    else
+      kernel.explain(loop, "loop: the next trip's tiles are staged in registers");
+    else if (!shunsCopies)
       planRing(loop, ahead, slots, depth);
     if ((depth > 1 || isStaged) && kernel.isFast())
       planPrefetches(ahead);
@@ -111,7 +112,7 @@ public:
       return;
     // Wider elements are converted before any MMA, so they pass through registers in any case.
     if (!load->hasAttr(plan::ahead) && bitsOf(load.getType()) <= 16 && feedsDot(load) &&
-        copyObstacle(load).empty())
+        !hasNarrowCopies() && copyObstacle(load).empty())
       return markCopy(load, explainedBulk(load), "when it is needed");
     if (isCopiedATripAhead(load))
       return markCopy(load, true, "while the last trip computes");
@@ -167,6 +168,13 @@ private:
     setIntegerAttribute(loop, plan::depth, depth);
     kernel.explain(loop, "loop: a ring of " + Twine(depth) + (depth == 1 ? " slot" : " slots") +
                              (depth < wanted ? ", because more do not fit in shared memory" : ""));
+  }
+
+  /// Such copies take four times the instructions of loads into registers, so they serve only
+  /// a loop that asks for a deep ring.
+  bool hasNarrowCopies() const {
+    return kernel.target.laneCopyBytes != 0 &&
+           kernel.target.laneCopyBytes < SharedLayout::chunkBytes;
   }
 
   void planPrefetches(ArrayRef<LoadOp> ahead) {
@@ -226,9 +234,9 @@ private:
       return "its elements are narrower than a byte";
     if (!wide.startsAligned(access))
       return wide.limit;
-    if (kernel.target.laneCopies && wide.whole != wide.start)
+    if (kernel.target.laneCopyBytes != 0 && wide.whole != wide.start)
       return wide.limit;
-    if (kernel.target.laneCopies && !sideBySideLayout(kernel, access))
+    if (kernel.target.laneCopyBytes != 0 && !sideBySideLayout(kernel, access))
       return "a warp's chunks of it cannot lie side by side in shared memory";
     if (kernel.target.stagesInRegisters && bitsOf(accessedTile(access)) > 16)
       return "its elements are narrowed in registers first";

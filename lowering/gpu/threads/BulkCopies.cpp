@@ -116,7 +116,7 @@ void ThreadEmitter::emit(lower::CopyInOp op) {
   if (!ring.getBulk())
     return when(scalar(op.getActive()), [&] {
       if (WideAccess(kernel, op).startsAligned(op))
-        kernel.target.laneCopies ? copyByLanes(op) : copyByChunk(op);
+        kernel.target.laneCopyBytes != 0 ? copyByLanes(op) : copyByChunk(op);
       else
         copyByElement(op, slotPointer(op.getBuffer(), op.getSlot()));
     });

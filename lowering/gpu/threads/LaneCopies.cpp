@@ -14,14 +14,14 @@ using namespace tile;
 
 void ThreadEmitter::copyByLanes(lower::CopyInOp op) {
   SharedLayout shared = sharedLayoutOf(op.getBuffer());
-  int64_t width = SharedLayout::chunkBytes / shared.elementBytes;
+  int64_t width = kernel.target.laneCopyBytes / shared.elementBytes;
   requireRows(op.getView(), width);
   requireWholePieces(op, width);
   Layout layout = chunkLayout(kernel, op);
   Coordinates none(shared.shape.size(), 0);
   auto distance = [&](Bit bit) { return shared.linear(offsetBy(none, bit, 1)); };
   Expr flipped = flippedBits(shared, weighBits(thread, layout, distance));
-  Expr owner = Expr(b, thread) ^ flipped >> llvm::Log2_64(SharedLayout::chunkBytes);
+  Expr owner = Expr(b, thread) ^ flipped >> llvm::Log2_64(kernel.target.laneCopyBytes);
   SmallVector<Expr> position;
   for (int axis : llvm::seq(static_cast<int>(shared.shape.size())))
     position.push_back(
@@ -50,7 +50,7 @@ void ThreadEmitter::waitForLaneCopies(lower::RingOp ring, int64_t pending) {
     // Warps that hold copies start none.
     if (layout.copyMask() == 0)
       perFill += countRegisters(layout, accessedTile(copy).getShape()) *
-                 bitsOf(accessedTile(copy)) / widestBits;
+                 bitsOf(accessedTile(copy)) / 8 / kernel.target.laneCopyBytes;
   }
   if (pending > 0) {
     // Near a loop's end the later fills have started nothing.

@@ -160,7 +160,7 @@ public:
                        int64_t bytes) = 0;
 };
 
-/// `Target::laneCopies`, in place of `ChunkCopier`. Each lane of a warp loads 16 bytes, which go to
+/// `Target::laneCopyBytes`, in place of `ChunkCopier`. The bytes that a warp's lanes load go to
 /// shared memory side by side from the warp's one address.
 class LaneCopier {
 public:

@@ -89,7 +89,7 @@ void ThreadEmitter::emit(lower::WaitOp op) {
   values[op] = {slot};
   if (ring.getBulk())
     machine.bulk->waitSignal(signalOf(ring, slot), parity);
-  else if (kernel.target.laneCopies)
+  else if (kernel.target.laneCopyBytes != 0)
     waitForLaneCopies(ring, static_cast<int64_t>(op.getPending()));
   else if (kernel.target.chunkCopies)
     machine.chunks->waitChunks(static_cast<int64_t>(op.getPending()));
