@@ -52,12 +52,19 @@ DotCosts::DotCosts(const Kernel &kernel, Operation *op, Value lhs, Value rhs) {
   onWarps = roundUp(std::max(rows, columns), mma.rows) *
                 roundUp(std::min(rows, columns), mma.columns) * depth / warpProductsPerCycle +
             copiedBytes / sharedBytesPerCycle;
+  // Warps share out the long side, so each of them reads all of the other operand.
+  int64_t others = (int64_t{1} << kernel.warpBits()) - 1;
+  onWarps += others * std::min(rows, columns) * depth * bits / 8 / sharedBytesPerCycle;
 
-  int64_t overhead = computedBytes / sharedBytesPerCycle;
+  int64_t overhead = 0;
   if (!onlyAccumulates(op))
     overhead += 2 * rows * columns * 4 / tensorBytesPerCycle;
   if (!onlyAccumulates(op) || computedBytes > 0)
     overhead += roundTripCycles;
+  // The three parts of a split dot make one round trip, and have two halves of each operand.
+  int64_t writing = computedBytes / sharedBytesPerCycle;
+  bool isPart = getElementTypeOrSelf(op->getOperand(0)).isF32() && bitsOf(lhs.getType()) == 16;
+  overhead = isPart ? (overhead + 2 * writing) / 3 : overhead + writing;
   // An instruction takes a cycle for two columns, or as long as it takes to read its operands.
   auto cyclesFor = [&](int64_t m, int64_t n) {
     TensorLayout placed = accumulatorOf(kernel, m, n);
