@@ -43,6 +43,30 @@ static_assert(sizeof(CUtensorMap) == TILE_RT_MAP_BYTES &&
   static_assert(Parameters<__VA_ARGS__>::match(name) && sizeof(#name) == sizeof(SPELLING(name)));
 TILE_CU_FUNCTIONS(SAME_FUNCTION)
 
+// What `tilec run` and the measuring program call besides. An address on the device is a pointer.
+SAME_FUNCTION(cuMemAlloc_v2, void **, size_t)
+SAME_FUNCTION(cuCtxSynchronize)
+SAME_FUNCTION(cuDeviceGetName, char *, int, int)
+SAME_FUNCTION(cuStreamCreate, void **, unsigned)
+SAME_FUNCTION(cuStreamBeginCapture_v2, void *, int)
+SAME_FUNCTION(cuStreamEndCapture, void *, void **)
+SAME_FUNCTION(cuGraphInstantiateWithFlags, void **, void *, unsigned long long)
+SAME_FUNCTION(cuGraphLaunch, void *, void *)
+SAME_FUNCTION(cuGraphDestroy, void *)
+SAME_FUNCTION(cuGraphExecDestroy, void *)
+SAME_FUNCTION(cuEventCreate, void **, unsigned)
+SAME_FUNCTION(cuEventRecord, void *, void *)
+SAME_FUNCTION(cuEventSynchronize, void *)
+SAME_FUNCTION(cuMemFree_v2, uintptr_t)
+SAME_FUNCTION(cuMemsetD8_v2, uintptr_t, uint8_t, size_t)
+SAME_FUNCTION(cuMemcpyHtoD_v2, uintptr_t, const void *, size_t)
+SAME_FUNCTION(cuMemcpyDtoH_v2, void *, uintptr_t, size_t)
+SAME_FUNCTION(cuMemcpyDtoD_v2, uintptr_t, uintptr_t, size_t)
+// Its first version, which every driver has, takes the same parameters as the renamed one.
+static_assert(Parameters<float *, void *, void *>::match(cuEventElapsedTime));
+static_assert(CU_STREAM_CAPTURE_MODE_GLOBAL == 0 && CU_STREAM_DEFAULT == 0 &&
+              CU_EVENT_DEFAULT == 0);
+
 int main() {
   return reinterpret_cast<uintptr_t>(CU_STREAM_PER_THREAD) != TILE_CU_STREAM_PER_THREAD;
 }
