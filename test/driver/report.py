@@ -100,7 +100,8 @@ def copies(x: f32[N, 256], rows: Out[f32[N, 256]], column: Out[f32[N]], count: O
 """
 np.save(folder / "x.npy", np.ones((20, 256), np.float32))
 for target in ("sm_90a", "gfx942"):
-    rows, column = (k["traffic"] for k in report(COPIES, "--target", target, "--simulate", "x=x.npy"))
+    kernels = report(COPIES, "--target", target, "--simulate", "x=x.npy")
+    rows, column = (kernel["traffic"] for kernel in kernels)
     assert (rows["launches"], rows["blocks"]) == (1, 3)
     assert rows["bytes_read"] == rows["bytes_written"] == 20 * 1024
     assert rows["full_width_bytes"] == 40 * 1024 and rows["shared_cycles"] == 0

@@ -80,7 +80,7 @@ def codes_in_dots(type):
         name=f"every_pair_of_{type}",
     )
     def check(run):
-        """Each byte of a word takes a turn. Zeros of both signs and the NaNs are among the codes."""
+        """Each byte of a word takes a turn. Both zeros and the NaNs are among the codes."""
         for column in range(4):
             a = np.zeros((256, 32), DTYPES[type])
             a[:, column] = every_code(type)

@@ -18,7 +18,7 @@ def complaints(workload, kernels):
     for kernel in kernels:
         name, mix = f"{kernel['name']} for {kernel['target']}", kernel["mix"]
         if kernel["spill_bytes"] or kernel["stack_bytes"]:
-            yield f"{name} spills {kernel['spill_bytes']} bytes, to {kernel['stack_bytes']} of stack"
+            yield f"{name} spills {kernel['spill_bytes']} bytes (stack: {kernel['stack_bytes']})"
         matrix, beside_loads = mix["kinds"].get("matrix", 0), mix["matrix_beside_loads"]
         if kernel["has_loop"] and beside_loads < LEAST_OVERLAP * matrix:
             yield f"{name} has loads in flight for {beside_loads} of its {matrix} MFMAs"

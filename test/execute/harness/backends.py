@@ -126,7 +126,7 @@ class InProcess:
 
     @contextlib.contextmanager
     def counting(self, processors=0):
-        """Yields a dictionary that afterwards holds the simulated traffic of each kernel that ran."""
+        """Yields a dictionary that afterwards holds the traffic of each kernel that ran."""
         traffic = {}
         self._jit.tile_jit_count_traffic(self._program, processors)
         try:
