@@ -80,7 +80,8 @@ def trimul(length: int, dim: int) -> bool:
     expected = mixed * torch.sigmoid(normed[:, rows] @ out_gate.T) @ out_proj.T
     errors = (out[0, rows][:, rows] - expected).norm(dim=(1, 2)) / expected.norm(dim=(1, 2))
     print(f"     worst relative error of a row: {errors.max():.1e}")
-    return bool(errors.max() < 1.5e-3) and all(bool(row.isfinite().all()) for row in out[0].split(256))
+    is_written = all(bool(part.isfinite().all()) for part in out[0].split(256))
+    return is_written and bool(errors.max() < 1.5e-3)
 
 
 CASES: dict[str, Callable[[], bool]] = {

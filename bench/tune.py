@@ -89,8 +89,8 @@ def main() -> int:
     if name not in CASES:
         sys.exit(f"{__doc__}\nNAME is one of {', '.join(CASES)}.")
     with tempfile.TemporaryDirectory() as folder:
-        command = [f"{ROOT}/build/bin/tilec", "tune", f"{ROOT}/kernels/{name}.tile", "--entry", name]
-        command += ["--target", "sm_90a", *CASES[name](Path(folder)), *options]
+        command = [f"{ROOT}/build/bin/tilec", "tune", f"{ROOT}/kernels/{name}.tile"]
+        command += ["--entry", name, "--target", "sm_90a", *CASES[name](Path(folder)), *options]
         return subprocess.run(command, check=False).returncode
 
 
