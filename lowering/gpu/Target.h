@@ -80,6 +80,8 @@ struct Target {
   int64_t tensorColumns = 0;
   bool convertsE2M1 = false; ///< From pairs of `f32`, and to pairs of `f16` that multiply as such.
   bool cacheHints = false;   ///< A load can say whether its data will be read again.
+  /// An integer becomes a float at a small fraction of the rate of arithmetic.
+  bool convertsIntegersSlowly = false;
 
   /// A larger instruction for the same types as `mma`, which reads its operands half as often.
   const Mma *largeMma = nullptr;

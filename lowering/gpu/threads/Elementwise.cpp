@@ -72,6 +72,23 @@ static bool isHalf(Type type) { return type.isF16() || type.isBF16(); }
 /// What would round to infinity becomes 1 or -1, which no MMA's products can overflow with.
 static Expr withinBf16(Expr x) { return x.unless(x.abs() >= 0x1.ffp127, x.like(1).withSignOf(x)); }
 
+/// Two small integers as a word of two 16-bit floats, without the slow converting instruction. Put
+/// in the fraction of the power of two whose last place is 1, an integer is added to that power.
+static Value integerPairAsHalves(Machine &machine, Expr word, int pair, unsigned bits,
+                                 bool isUnsigned, FloatType half) {
+  ImplicitLocOpBuilder &b = word.builder();
+  Value spread = bits == 4 ? machine.permuteBytes(word, word >> 4, 0x0400 + 0x0101 * pair)
+                           : machine.permuteBytes(word, word, 0x0100 + 0x0202 * pair);
+  uint32_t zero = (half.isF16() ? 0x6400 : 0x4300) | (isUnsigned ? 0 : 1 << (bits - 1));
+  Expr zeros = word.like(zero * 0x10001);
+  Expr biased = (Expr(b, spread) & ((1 << bits) - 1) * 0x10001) ^ zeros;
+  auto asPair = [&](Value halves) -> Value {
+    return LLVM::BitcastOp::create(b, VectorType::get(2, half), halves);
+  };
+  Value values = LLVM::FSubOp::create(b, asPair(biased), asPair(zeros));
+  return LLVM::BitcastOp::create(b, word.type(), values);
+}
+
 /// Converts up to four neighbouring elements.
 Values ThreadEmitter::convertGroup(ConvertOp op, ValueRange group) {
   Type from = getElementTypeOrSelf(op.getSource()), to = getElementTypeOrSelf(op.getResult());
@@ -86,6 +103,15 @@ Values ThreadEmitter::convertGroup(ConvertOp op, ValueRange group) {
     results.truncate(count);
     return results;
   };
+
+  if (kernel.target.convertsIntegersSlowly &&
+      (from.isInteger(4) ? isHalf(to) : from.isInteger(8) && to.isF16()))
+    return inPairs([&](Value low, Value high) {
+      auto [word, pair] = words.packPair(low, high);
+      return words.unpack(integerPairAsHalves(machine, Expr(b, word), pair, bitsOf(from),
+                                              op.getFromUnsigned(), cast<FloatType>(to)),
+                          to, 2);
+    });
 
   // Widening is exact, so it may go in steps.
   if (kernel.target.widensPairsOf(from)) {
