@@ -51,7 +51,14 @@ class Compiling(unittest.TestCase):
         self.assertEqual(step_of(compiled("a")), 4)
         write("a/steps.tile", "STEP = 1")
         self.assertIs(compiled("a"), first)
-        self.assertEqual([path.name for path in Path("cache").glob("*/*")], ["k.so"] * 4)
+        self.assertEqual(len([*Path("cache").glob("*/k.so")]), 4)
+
+    def test_cache_follows_the_tuning_file(self):
+        inputs = Path(__file__).parents[1] / "tune/Inputs"
+        for name, mark in (("marks.tile", 0), ("marks.tuning", 1)):
+            shutil.copy(inputs / name, name)
+            marked = tilec.compile("marks.tile", "cpu").marks(np.zeros((8, 100), "i4"))
+            self.assertEqual(marked[0, 0], mark)
 
     def test_errors(self):
         write("wrong.tile", "X = Y")
