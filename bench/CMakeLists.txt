@@ -75,5 +75,14 @@ add_custom_target(bundle-embedding
   DEPENDS bundle-files tilec
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 
+# From their own folder, so that the libraries name the sources by paths that hold after a move.
+set(with_lines tilec lines.tile --target sm_90a --lineinfo)
+add_custom_target(bundle-lines
+  COMMAND ${CMAKE_COMMAND} -E copy_directory . ${bundle}/lines
+  COMMAND ${with_lines} -o ${bundle}/lines/cubin.so
+  COMMAND ${with_lines} --ptxas none -o ${bundle}/lines/ptx.so
+  DEPENDS bundle-files
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/lines)
+
 add_custom_target(bundle DEPENDS
-  bundle-sm_90a bundle-sm_80 bundle-runtime bundle-tests bundle-demo bundle-embedding)
+  bundle-sm_90a bundle-sm_80 bundle-runtime bundle-tests bundle-demo bundle-embedding bundle-lines)

@@ -13,6 +13,7 @@ usage: run [all]
        run generated FOLDER       the programs that test/differential/run.py --pack wrote there
        run python [OPTION...]     the Python package's tests; with no unittest options, its cost too
        run graph                  the C++ example, with streams and a graph
+       run lines                  .tile lines in the reports of ncu and compute-sanitizer
        run demo                   the C example
 """
 
@@ -125,6 +126,10 @@ def graph(_: list[str]) -> bool:
         return succeeds("c++", *sources, *flags, "-o", program) and succeeds(program)
 
 
+def lines(options: list[str]) -> bool:
+    return succeeds(*PYTHON, "lines/check.py", *options)
+
+
 def demo(options: list[str]) -> bool:
     return succeeds(f"{BUNDLE}/demo", *options)
 
@@ -132,7 +137,7 @@ def demo(options: list[str]) -> bool:
 COMMANDS: dict[str, Callable[[list[str]], bool]] = {
     command.__name__: command
     for command in (tests, sanitize, bench, standard, serving, host, load, large, generated, demo)
-} | {"python": python, "graph": graph}
+} | {"python": python, "graph": graph, "lines": lines}
 
 
 def main() -> int:
@@ -142,7 +147,8 @@ def main() -> int:
     # Every script here imports the package `tilec`.
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(BUNDLE), os.getenv("PYTHONPATH")]))
     failed = []
-    everything = ["demo", "graph", "python", "tests", "large", "load", "host", "bench", "sanitize"]
+    everything = ["demo", "graph", "python", "tests", "large", "load", "host", "bench"]
+    everything += ["lines", "sanitize"]
     for each in everything if name == "all" else [name]:
         print(f"== {each}", flush=True)
         if not COMMANDS[each](options):

@@ -27,6 +27,9 @@ constexpr int mostSweeps = 3;
 constexpr int64_t assumedTrips = 8;
 constexpr int64_t heaviestWeight = 4096;
 /// The cost of converting a tile in flight, which must never happen.
+/// A seed may reach every node. In a larger kernel, one that another has brought is not tried
+/// again.
+constexpr size_t mostNodesTriedAlone = 200;
 constexpr int64_t forbidden = int64_t{1} << 44;
 
 std::vector<Node> buildNodes(func::FuncOp function) {
@@ -115,12 +118,14 @@ public:
   LayoutSolution run() && {
     for (int sweep = 0; sweep < mostSweeps; ++sweep) {
       int64_t before = total;
+      offered.assign(nodes.size(), {});
       // Dots are the least flexible, so the others had better adapt to them.
       for (bool dots : {true, false})
         for (auto [index, node] : llvm::enumerate(nodes))
           if (isa<DotOp, DotScaledOp, lower::AsyncDotOp, lower::TensorLoadOp>(node.op) == dots)
             for (const Choice &seed : rules.seeds(node))
-              tryMove(spread(index, seed));
+              if (nodes.size() <= mostNodesTriedAlone || !llvm::is_contained(offered[index], seed))
+                tryMove(spread(index, seed));
       if (total == before)
         break;
     }
@@ -131,7 +136,7 @@ private:
   /// A second choice for some nodes, in the order that they were reached.
   using Proposal = llvm::MapVector<size_t, Choice>;
 
-  Proposal spread(size_t origin, const Choice &seed) const {
+  Proposal spread(size_t origin, const Choice &seed) {
     Proposal proposal;
     proposal[origin] = seed;
     for (size_t next = 0; next < proposal.size(); ++next) {
@@ -147,6 +152,9 @@ private:
           proposal[far.node] = std::move(*choice);
       }
     }
+    for (const auto &[node, choice] : proposal)
+      if (!llvm::is_contained(offered[node], choice))
+        offered[node].push_back(choice);
     proposal.remove_if([&](const auto &entry) { return entry.second == choices[entry.first]; });
     return proposal;
   }
@@ -227,6 +235,8 @@ private:
   std::vector<int64_t> weights;
   std::vector<Choice> choices;
   std::vector<int64_t> costs;
+  /// The choices that the seeds of this sweep have spread to each node.
+  std::vector<SmallVector<Choice, 1>> offered;
   int64_t total = 0;
 };
 
