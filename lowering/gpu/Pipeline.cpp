@@ -145,16 +145,17 @@ private:
     return {function, target};
   }
 
-  /// First tries to leave room for the blocks that the kernel asks to have resident.
+  /// First tries to leave room for the blocks that the kernel asks to have resident. After the last
+  /// retreat comes one more try, in which layouts avoid large conversions at any price.
   std::optional<Kernel> findFittingPlan(bool isFast) {
     int64_t least = std::numeric_limits<int64_t>::max();
     bool hasRings = true;
     for (bool sharesProcessor : {true, false})
-      for (int64_t retreats = 0; retreats <= (sharesProcessor ? lastRetreat - 1 : lastRetreat);
+      for (int64_t retreats = 0; retreats <= (sharesProcessor ? lastRetreat - 1 : lastRetreat + 1);
            ++retreats) {
         // The retreats in between only shorten rings.
-        if ((!target.chunkCopies || (target.stagesInRegisters && !hasRings)) &&
-            retreats % lastRetreat != 0)
+        if ((!target.chunkCopies || (target.stagesInRegisters && !hasRings)) && retreats > 0 &&
+            retreats < lastRetreat)
           continue;
         Kernel kernel = startVersion(isFast, retreats);
         if (failed(runSteps(kernel, "memory")))

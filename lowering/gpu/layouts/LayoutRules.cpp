@@ -2,6 +2,7 @@
 
 #include "lowering/gpu/layouts/LayoutRules.h"
 
+#include "lowering/gpu/Stages.h"
 #include "lowering/gpu/TensorMemory.h"
 #include "lowering/gpu/WideAccess.h"
 #include "lowering/gpu/layouts/MmaLayouts.h"
@@ -265,7 +266,8 @@ int64_t LayoutRules::cost(const Node &node, const Choice &choice) const {
 int64_t LayoutRules::conversionCost(RankedTensorType type, const Layout &from, const Layout &to) {
   if (from == to)
     return 0;
-  if (type.getNumElements() * bitsOf(type) / 8 >= kernel.target.sharedPerBlock)
+  int64_t share = integerAttribute(kernel.function, plan::retreats) > lastRetreat ? 3 : 1;
+  if (type.getNumElements() * bitsOf(type) / 8 >= kernel.target.sharedPerBlock / share)
     return overflowCost;
   auto [entry, isNew] = conversionCosts.try_emplace({withLayout(type, from), withLayout(type, to)},
                                                     std::numeric_limits<int64_t>::max());
