@@ -12,6 +12,9 @@ namespace plan {
 inline constexpr llvm::StringLiteral readAgain = "plan.read_again";
 } // namespace plan
 
+/// The attributes that a copy takes over from the load that it stands for.
+mlir::DictionaryAttr cacheHintsOf(LoadOp load);
+
 /// What to say, if anything, when `load` has a layout and moves `width` elements at a time.
 std::optional<bool> cacheHint(const Kernel &kernel, LoadOp load, int64_t width);
 

@@ -32,8 +32,7 @@ inline constexpr llvm::StringLiteral finite = "plan.finite";
 inline constexpr llvm::StringLiteral copy = "plan.copy";
 inline constexpr llvm::StringLiteral bulk = "bulk";
 inline constexpr llvm::StringLiteral threads = "threads";
-/// Unit on a load that runs ahead of its loop, through a ring if it is copied. Also on a
-/// `lower.warm` that is the producer's.
+/// Unit on a load that runs ahead of its loop, through a ring if it is copied.
 inline constexpr llvm::StringLiteral ahead = "plan.ahead";
 /// Unit on a kernel: its dots use the target's `largeMma`.
 inline constexpr llvm::StringLiteral largeMma = "plan.large_mma";
@@ -43,8 +42,8 @@ inline constexpr llvm::StringLiteral pattern = "plan.pattern";
 inline constexpr llvm::StringLiteral depth = "plan.depth";
 /// Integer on a buffer: the axis along which each group of warps has a part to itself.
 inline constexpr llvm::StringLiteral parted = "plan.parted";
-/// Unit on a load that may race with an earlier launch, and serves only to warm the cache.
-inline constexpr llvm::StringLiteral guess = "plan.guess";
+/// Unit on a copied load whose data no trip reads again, so the L2 cache drops it first.
+inline constexpr llvm::StringLiteral streams = "plan.streams";
 /// Integer on a buffer that lies over the first one of its ring: the bytes from slot to slot.
 inline constexpr llvm::StringLiteral overlay = "plan.overlay";
 /// Integer on a kernel and on one loop: how many copies of the warps take that loop's trips in

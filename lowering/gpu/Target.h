@@ -74,8 +74,6 @@ struct Target {
   bool overlapsLaunches;
   /// Each group of warps issues its own asynchronous MMA, so it may run ahead of the others.
   bool groupsDrift = false;
-  /// Of the largest such chip, if launches overlap: only their first blocks start early.
-  int64_t mostProcessors = 0;
   /// Of tensor memory. If there is any, asynchronous MMA accumulates there and one warp issues it.
   int64_t tensorColumns = 0;
   bool convertsE2M1 = false; ///< From pairs of `f32`, and to pairs of `f16` that multiply as such.

@@ -180,19 +180,11 @@ Layout tile::chunkLayout(const Kernel &kernel, AccessOp access) {
                        kernel.warpBits());
 }
 
-bool tile::isCheapToWarm(const Kernel &kernel, AccessOp access) {
-  constexpr int64_t fewRows = 8;
+bool tile::takesWholeRows(const Kernel &kernel, AccessOp access) {
   RankedTensorType tile = accessedTile(access);
-  ViewType view = access.getView().getType();
   WideAccess wide(kernel, access);
-  if (tile.getRank() > 2 || bitsOf(tile) != bitsOf(view.getElementType()) ||
-      !wide.startsAligned(access) || llvm::any_of(access.getIndices(), isTile))
-    return false;
-  if (tile.getRank() == 1)
-    return true;
-  int unit = unitAxis(access.getView()), outer = 1 - wide.inner;
-  bool areAdjacent = unit > 0 && access.getAxes()[unit - 1] == outer &&
-                     view.getShape()[unit] == tile.getDimSize(wide.inner);
-  return llvm::is_contained(access.getAxes(), outer) &&
-         (areAdjacent || tile.getDimSize(outer) <= fewRows);
+  int unit = unitAxis(access.getView());
+  return tile.getRank() == 2 && unit > 0 && wide.startsAligned(access) &&
+         llvm::none_of(access.getIndices(), isTile) && access.getAxes()[unit - 1] >= 0 &&
+         access.getView().getType().getShape()[unit] == tile.getDimSize(wide.inner);
 }

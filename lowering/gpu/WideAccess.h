@@ -50,9 +50,9 @@ struct WideAccess {
 /// The layout in which each warp's chunks lie side by side in a ring's buffer, if there is one.
 std::optional<Layout> sideBySideLayout(const Kernel &kernel, AccessOp access);
 
-/// Whether one thread can ask for the tile in a few requests: its rows are few, or side by side
-/// in a dense tensor.
-bool isCheapToWarm(const Kernel &kernel, AccessOp access);
+/// Whether the access takes aligned, whole and consecutive rows, which a dense tensor has in one
+/// run.
+bool takesWholeRows(const Kernel &kernel, AccessOp access);
 
 /// How the threads share an asynchronous copy, 16 bytes at a time.
 Layout chunkLayout(const Kernel &kernel, AccessOp access);

@@ -75,11 +75,9 @@ public:
   Value threadId() override { return NVVM::ThreadIdXOp::create(b, word); }
   Value blockId() override { return NVVM::BlockIdXOp::create(b, word); }
 
-  void awaitEarlierLaunches() override { Instruction(b).emit("griddepcontrol.wait;"); }
-  void admitNextLaunch() override { Instruction(b).emit("griddepcontrol.launch_dependents;"); }
-
-  Values loadUnordered(Value pointer, int64_t bytes, Value active) override {
-    return loadFrom("volatile.global", pointer, bytes, active);
+  void joinLaunches() override {
+    Instruction(b).emit("griddepcontrol.wait;");
+    Instruction(b).emit("griddepcontrol.launch_dependents;");
   }
 
   void barrier() override { NVVM::Barrier0Op::create(b); }
@@ -126,19 +124,21 @@ public:
   Values load(Value pointer, int64_t bytes, Value active, bool isReadOnly) override {
     if (isShared(pointer) && !active)
       return loadWords(b, pointer, bytes);
+    int64_t count = llvm::divideCeilSigned(bytes, 4);
+    Instruction ptx(b);
+    std::string results = ptx.updates(Values(count, i32(0))), address = ptx.input(pointer);
     StringRef space = isReadOnly ? "global.nc" : "global";
-    return loadFrom(isShared(pointer) ? "shared" : space, pointer, bytes, active);
+    return ptx.emit(formatv("{0}ld.{1}.{2} {3}, [{4}];", ptx.predicate(active),
+                            isShared(pointer) ? "shared" : space, widthSuffix(bytes), results,
+                            address));
   }
 
   Values loadHinted(Value pointer, int64_t bytes, Value active, bool isReadAgain) override {
     Instruction ptx(b);
     std::string results = ptx.updates(Values(llvm::divideCeilSigned(bytes, 4), i32(0)));
     std::string address = "[" + ptx.input(pointer) + "]";
-    if (!isReadAgain) {
-      Instruction policy(b);
-      address += ", " + ptx.input(policy.emitPure("createpolicy.fractional.L2::evict_first.b64 " +
-                                                  policy.output(b.getI64Type()) + ";"));
-    }
+    if (!isReadAgain)
+      address += ", " + ptx.input(evictingFirst());
     return ptx.emit(formatv("{0}ld.global.nc.{1}.{2} {3}, {4};", ptx.predicate(active),
                             isReadAgain ? "L1::evict_last" : "L1::no_allocate.L2::cache_hint",
                             widthSuffix(bytes), results, address));
@@ -199,25 +199,30 @@ public:
                      ptx.predicate(active), address, bytes));
   }
 
-  void waitSignal(Value signal, Value parity) override {
+  void waitSignal(Value signal, Value parity, bool sleeps) override {
     auto poll = [&](OpBuilder &, Location, ValueRange) {
       Instruction ptx(b);
       std::string done = ptx.output(b.getI1Type()), address = ptx.input(signal);
-      Values results = ptx.emit(formatv("mbarrier.try_wait.parity.shared::cta.b64 {0}, [{1}], {2};",
-                                        done, address, ptx.input(parity)));
+
+      Values results =
+          ptx.emit(formatv("mbarrier.try_wait.parity.shared::cta.b64 {0}, [{1}], {2}{3};", done,
+                           address, ptx.input(parity), sleeps ? ", 10000000" : ""));
       scf::ConditionOp::create(b, Expr(b, results.front()) ^ 1, ValueRange());
     };
     scf::WhileOp::create(b, TypeRange(), ValueRange(), poll,
                          [&](OpBuilder &, Location, ValueRange) { scf::YieldOp::create(b); });
   }
 
-  void bulkLoad(const BulkCopy &copy, Value signal) override {
+  void bulkLoad(const BulkCopy &copy, Value signal, bool isReadAgain) override {
     Instruction ptx(b);
-    std::string to = ptx.input(copy.shared), from = boxOperand(ptx, copy);
-    ptx.emit(
-        formatv("cp.async.bulk.tensor.{0}d.shared::cluster.global.mbarrier::complete_tx::bytes "
-                "[{1}], {2}, [{3}];",
-                copy.coordinates.size(), to, from, ptx.input(signal)));
+    std::string operands = "[" + ptx.input(copy.shared) + "], ";
+    operands += boxOperand(ptx, copy);
+    operands += ", [" + ptx.input(signal) + "]";
+    if (!isReadAgain)
+      operands += ", " + ptx.input(evictingFirst());
+    ptx.emit(formatv(
+        "cp.async.bulk.tensor.{0}d.shared::cluster.global.mbarrier::complete_tx::bytes{1} {2};",
+        copy.coordinates.size(), isReadAgain ? "" : ".L2::cache_hint", operands));
   }
 
   void bulkStore(const BulkCopy &copy) override {
@@ -362,12 +367,10 @@ private:
     return callIntrinsic(b, "llvm.nvvm." + name, types, operands);
   }
 
-  Values loadFrom(StringRef space, Value pointer, int64_t bytes, Value active) {
+  Value evictingFirst() {
     Instruction ptx(b);
-    std::string results = ptx.updates(Values(llvm::divideCeilSigned(bytes, 4), i32(0)));
-    std::string address = ptx.input(pointer);
-    return ptx.emit(formatv("{0}ld.{1}.{2} {3}, [{4}];", ptx.predicate(active), space,
-                            widthSuffix(bytes), results, address));
+    return ptx.emitPure("createpolicy.fractional.L2::evict_first.b64 " +
+                        ptx.output(b.getI64Type()) + ";");
   }
 
   static std::string boxOperand(Instruction &ptx, const BulkCopy &copy) {

@@ -16,9 +16,8 @@ struct VectorAccess {
   bool isSigned;
 
   explicit VectorAccess(Match match)
-      : space(match[1].ends_with("global") ? Space::Global : Space::Shared),
-        count(numberIn(match[3], 1)), elementBytes(numberIn(match[5]) / 8),
-        isSigned(match[4] == "s") {}
+      : space(match[1] == "global" ? Space::Global : Space::Shared), count(numberIn(match[3], 1)),
+        elementBytes(numberIn(match[5]) / 8), isSigned(match[4] == "s") {}
 
   Span at(const Thread &thread, size_t operand) const {
     uint64_t address = space == Space::Shared ? thread.getWord(operand) : thread.get(operand);
@@ -30,11 +29,9 @@ struct VectorAccess {
 
 static size_t bindLoad(Match match, Site &site) {
   VectorAccess access(match);
-  site.model = [access, mayRace = match[0].contains("volatile")](Thread &thread) {
-    Memory &memory = thread.block.memory;
-    Span span = access.at(thread, access.count);
+  site.model = [access](Thread &thread) {
     const char *data =
-        mayRace ? memory.peek(thread, span) : memory.read(thread, span, thread.knowledge.now());
+        thread.block.memory.read(thread, access.at(thread, access.count), thread.knowledge.now());
     for (size_t element = 0; element < access.count; ++element) {
       uint64_t bits = 0;
       std::memcpy(&bits, data + element * access.elementBytes, access.elementBytes);
@@ -117,7 +114,7 @@ static size_t bindPolicy(Match, Site &site) {
 
 llvm::ArrayRef<ModelEntry> accessModels() {
   static constexpr ModelEntry entries[] = {
-      {"ld.(global|volatile.global|shared|shared::cta)(.v([24]))?.([busf])(8|16|32|64)", bindLoad},
+      {"ld.(global|shared|shared::cta)(.v([24]))?.([busf])(8|16|32|64)", bindLoad},
       {"st.(global|shared|shared::cta)(.v([24]))?.([busf])(8|16|32|64)", bindStore},
       {"cp.async.(ca|cg).shared(::cta)?.global", bindCopy},
       {"cp.async.commit_group", bindCommit},

@@ -44,21 +44,34 @@ static bool followsEveryLoop(LoadOp load, const llvm::SetVector<Value> &sources)
   return true;
 }
 
+/// Whether different trips may well reach one tile, as heads do that share keys by `h // 4`.
+static bool mayMeet(LoadOp load) {
+  return llvm::any_of(load.getIndices(), [](Value index) {
+    return isa_and_present<arith::DivSIOp, arith::DivUIOp, arith::RemSIOp, arith::RemUIOp,
+                           arith::ShRSIOp, arith::ShRUIOp, arith::AndIOp, arith::SelectOp>(
+        index.getDefiningOp());
+  });
+}
+
 LogicalResult tile::hintCaches(Kernel &kernel) {
-  if (!kernel.target.cacheHints || !kernel.isFast())
+  if (!kernel.isFast() || !(kernel.target.cacheHints || kernel.target.bulkCopies))
     return success();
   ValueRange positions =
       kernel.function.getArguments().take_front(integerAttribute(kernel.function, attr::kernel));
   SmallVector<LoadOp> once, again;
   for (LoadOp load : collect<LoadOp>(kernel.function)) {
-    if (load->hasAttr(plan::copy) || isWritten(load.getView()) || shapeOf(load).empty())
+    if (isWritten(load.getView()) || shapeOf(load).empty())
       continue;
     llvm::SetVector<Value> sources = sourcesOf(load);
-    if (!llvm::all_of(positions, [&](Value position) { return sources.contains(position); }))
-      again.push_back(load);
-    else if (followsEveryLoop(load, sources) &&
-             llvm::count_if(load.getView().getUsers(), llvm::IsaPred<LoadOp>) == 1)
-      once.push_back(load);
+    bool isShared =
+        !llvm::all_of(positions, [&](Value position) { return sources.contains(position); });
+    bool isOnce = !isShared && followsEveryLoop(load, sources) &&
+                  llvm::count_if(load.getView().getUsers(), llvm::IsaPred<LoadOp>) == 1;
+    // Other trips may want the rest of the lines that part of a row lies in.
+    if (isOnce && !mayMeet(load) && takesWholeRows(kernel, load))
+      load->setAttr(plan::streams, UnitAttr::get(load.getContext()));
+    if (kernel.target.cacheHints && !load->hasAttr(plan::copy) && (isShared || isOnce))
+      (isShared ? again : once).push_back(load);
   }
   if (once.empty() || again.empty())
     return success();
@@ -88,4 +101,11 @@ std::optional<bool> tile::cacheHint(const Kernel &kernel, LoadOp load, int64_t w
   int64_t lanes = Layout(ArrayRef(layout.bits).take_front(kernel.target.laneBits)).mask(inner);
   int64_t covered = int64_t{1} << llvm::countr_one<uint64_t>(lanes | (width - 1));
   return covered * memoryBits(load.getType()) >= sectorBits ? std::optional(false) : std::nullopt;
+}
+
+DictionaryAttr tile::cacheHintsOf(LoadOp load) {
+  NamedAttrList hints;
+  if (Attribute streams = load->getAttr(plan::streams))
+    hints.set(plan::streams, streams);
+  return hints.getDictionary(load.getContext());
 }

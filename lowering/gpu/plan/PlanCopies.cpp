@@ -27,6 +27,7 @@ constexpr int64_t defaultDepth = 3;
 constexpr int64_t deepestRing = lastRetreat / 2;
 /// Below this a copy's signalling costs more than it saves.
 constexpr int64_t smallestCopyBytes = 1024;
+constexpr int64_t mostWideStoreBytes = 16384;
 constexpr int64_t mostPrefetchedRegisters = 48;
 constexpr int64_t mostUnrolled = 8;
 constexpr int64_t largestBoxSide = 256;
@@ -122,8 +123,12 @@ public:
   }
 
   void planStore(StoreOp store) {
-    // MMA leaves each thread pairs of elements, which fill memory sectors from 32 bits up.
-    if (kernel.target.bulkCopies && bitsOf(store.getValue().getType()) <= 16 &&
+    // MMA leaves each thread pairs of elements, which fill memory sectors from 32 bits up. Whole
+    // lines are still a little better, where later trips of a loop hide the wait for them.
+    auto loop = dyn_cast<scf::ForOp>(store->getParentOp());
+    bool isHidden =
+        loop && loop.getNumResults() == 0 && retreats == 0 && bytesOf(store) <= mostWideStoreBytes;
+    if (kernel.target.bulkCopies && bitsOf(store.getValue().getType()) <= (isHidden ? 32 : 16) &&
         comesFromDot(store.getValue()) && bytesOf(store) >= smallestCopyBytes) {
       StringRef obstacle = copyObstacle(store);
       if (obstacle.empty())

@@ -20,6 +20,7 @@
 
 #include "dialects/lower/SharedLayout.h"
 #include "lowering/gpu/Bounds.h"
+#include "lowering/gpu/CacheHints.h"
 #include "lowering/gpu/Stages.h"
 #include "lowering/gpu/TileBuilder.h"
 #include "lowering/gpu/WideAccess.h"
@@ -144,7 +145,8 @@ private:
       SmallVector<Value> indices = operands(load.getIndices());
       SmallVector<Value> extents = operands(load.getExtents());
       lower::CopyInOp::create(b, load.getLoc(), buffer, slot, ring, active, load.getView(), indices,
-                              extents, load.getAxes());
+                              extents, load.getAxes())
+          ->setDiscardableAttrs(cacheHintsOf(load));
     }
     lower::CommitOp::create(b, ring);
   }

@@ -6,12 +6,13 @@
 // before. The wait is in the outermost block, so every block passes it, and the
 // end of this launch implies the end of all earlier ones.
 //
+// The next launch is admitted only after that, when the call's inputs are settled.
+//
 //===----------------------------------------------------------------------===//
 
 #include "dialects/tile/Attributes.h"
 #include "lowering/gpu/Stages.h"
 #include "lowering/gpu/TileBuilder.h"
-#include "lowering/gpu/schedule/Rehearsal.h"
 
 using namespace mlir;
 using namespace tile;
@@ -30,8 +31,6 @@ LogicalResult tile::joinLaunches(Kernel &kernel) {
   if (auto copy = dyn_cast<lower::CopyInOp>(first))
     first = copy.getSlot().getDefiningOp();
   TileBuilder b(first);
-  auto join = lower::JoinOp::create(b);
-  if (kernel.isFast())
-    rehearseLoads(kernel, join);
+  lower::JoinOp::create(b);
   return success();
 }

@@ -11,6 +11,7 @@
 
 #include "dialects/lower/SharedLayout.h"
 #include "lowering/gpu/Bounds.h"
+#include "lowering/gpu/CacheHints.h"
 #include "lowering/gpu/Stages.h"
 #include "lowering/gpu/TileBuilder.h"
 #include "lowering/gpu/WideAccess.h"
@@ -81,6 +82,7 @@ static void overlay(Kernel &kernel, LoadOp load, lower::RingOp ring) {
     extents[1] = b.createOrFold<ExtentOp>(b.index(first), extents[1], columns);
     auto copy = lower::CopyInOp::create(b, buffer, lower::AcquireOp::create(b, ring, always), ring,
                                         always, load.getView(), indices, extents, load.getAxes());
+    copy->setDiscardableAttrs(cacheHintsOf(load));
     lower::CommitOp::create(b, ring);
     Value filled = lower::WaitOp::create(b, ring, 0);
     if (mayEndEarly(copy))

@@ -25,7 +25,7 @@ static constexpr int64_t smallestBytes = 8192;
 static bool isWorthWarming(const Kernel &kernel, scf::ForOp trips, LoadOp load) {
   RankedTensorType tile = load.getType();
   return tile.getNumElements() * bitsOf(tile) >= 8 * smallestBytes && bitsOf(tile) >= 8 &&
-         tile.getRank() == 2 && isCheapToWarm(kernel, load) && canRunAhead(trips, load) &&
+         takesWholeRows(kernel, load) && canRunAhead(trips, load) &&
          ProducerSlice({load}).isIndependent() &&
          !llvm::all_of(load.getIndices(),
                        [&](Value index) { return trips.isDefinedOutsideOfLoop(index); });
@@ -66,8 +66,7 @@ static void warm(Kernel &kernel, scf::ForOp trips, LoadOp load) {
     extents[axis] = ExtentOp::create(b, first, extents[axis], shape[axis]);
   }
   lower::WarmOp::create(b, active, load.getType().clone(shape), load.getView(), indices, extents,
-                        load.getAxes())
-      ->setAttr(plan::ahead, b.getUnitAttr());
+                        load.getAxes());
   kernel.explain(load, "load: the next trip's tile is fetched into the L2 cache");
 }
 

@@ -122,8 +122,9 @@ void ThreadEmitter::emit(lower::CopyInOp op) {
     });
   asLeader(scalar(op.getActive()), [&] {
     Value signal = signalOf(ring, scalar(op.getSlot()));
-    forEachBox(op, slotPointer(op.getBuffer(), op.getSlot()),
-               [&](const BulkCopy &copy) { machine.bulk->bulkLoad(copy, signal); });
+    forEachBox(op, slotPointer(op.getBuffer(), op.getSlot()), [&](const BulkCopy &copy) {
+      machine.bulk->bulkLoad(copy, signal, !op->hasAttr(plan::streams));
+    });
   });
 }
 
@@ -205,25 +206,20 @@ void ThreadEmitter::emit(lower::DrainOp op) {
     asLeaderFor(op.getBuffers().front(), [&] { machine.bulk->waitBulkStores(op.getWritten()); });
 }
 
-/// One thread makes a request for each row, or one for all if they lie side by side.
+/// The producer makes a request for each row, or one for all if they lie side by side.
 void ThreadEmitter::emit(lower::WarmOp op) {
-  RankedTensorType tile = accessedTile(op);
   int inner = WideAccess(kernel, op).inner;
-  requireRows(op.getView(), widestBits / bitsOf(tile));
-  when(both(scalar(op.getActive()), producerSlice ? Value() : Expr(b, thread).equals(0)), [&] {
-    Window window(*this, op, SmallVector<Expr>(tile.getRank(), i32(0)), true);
-    Window::Element first = window.at(Coordinates(tile.getRank(), 0), 0);
-    Expr bytes = window.validCount(inner) * bitsOf(tile) >> 3 & -SharedLayout::chunkBytes;
-    Expr rows = i32(1), pitch = i64(0);
-    if (tile.getRank() == 2) {
-      size_t viewAxis = llvm::find(op.getAxes(), 1 - inner) - op.getAxes().begin();
-      pitch = (Expr(b, views[op.getView()].strides[viewAxis]) * bitsOf(tile)).shiftRightSigned(3);
-      Expr isDense = pitch.equals(bytes.toUnsigned(64));
-      rows = window.validCount(1 - inner).unless(isDense, 1);
-      bytes = bytes.unless(isDense, bytes * window.validCount(1 - inner));
-    }
-    forRange(i32(0), i32(0).unless((bytes > 0) & first.isValid, rows), 1, [&](Expr row) {
-      machine.bulk->warmChunks(advance(first.pointer, row.toUnsigned(64) * pitch), bytes);
+  int64_t elementBytes = bitsOf(accessedTile(op)) / 8;
+  requireRows(op.getView(), SharedLayout::chunkBytes / elementBytes);
+  Window window(*this, op, {i32(0), i32(0)}, true);
+  Window::Element first = window.at({0, 0}, 0);
+  Expr bytes = window.validCount(inner) * elementBytes & -SharedLayout::chunkBytes;
+  Expr pitch = Expr(b, views[op.getView()].strides[unitAxis(op.getView()) - 1]) * elementBytes;
+  Expr rows = window.validCount(1 - inner), isDense = pitch.equals(bytes.toUnsigned(64));
+  when(scalar(op.getActive()) & first.isValid & (bytes > 0), [&] {
+    forRange(i32(0), rows.unless(isDense, 1), 1, [&](Expr row) {
+      machine.bulk->warmChunks(advance(first.pointer, row.toUnsigned(64) * pitch),
+                               bytes.unless(isDense, bytes * rows));
     });
   });
 }

@@ -50,10 +50,11 @@ void ThreadEmitter::emitOp(Operation *op) {
         define((end - begin).atMostUnsigned(extent.getSize()).unless(end < begin, 0));
       })
       .Case<lower::AllocOp, lower::RingOp>([](Operation *) {})
-      .Case<lower::BarrierOp, lower::TakeTurnOp, lower::JoinOp, lower::DrainOp, lower::WarmOp>(
+      .Case<lower::BarrierOp, lower::TakeTurnOp, lower::DrainOp, lower::WarmOp>(
           [&](auto typed) { emit(typed); })
 
       .Case([&](lower::PassTurnOp) { passTurn(op->hasAttr(plan::lastTurn)); })
+      .Case([&](lower::JoinOp) { machine.launches->joinLaunches(); })
       .Case([&](lower::FenceOp) { machine.bulk->fenceShared(); })
       .Case([&](lower::CommitOp commit) {
         if (machine.chunks && !commit.getRing().getDefiningOp<lower::RingOp>().getBulk())

@@ -17,13 +17,6 @@ static Overlap overlapOf(func::FuncOp function) {
   return llvm::any_of(function.getArguments(), isSettled) ? Overlap::OfSameCall : Overlap::Any;
 }
 
-void ThreadEmitter::emit(lower::JoinOp /*op*/) {
-  machine.launches->awaitEarlierLaunches();
-  // No sooner, because the next launch may take the call's inputs for settled.
-  if (version.overlap == Overlap::Any)
-    machine.launches->admitNextLaunch();
-}
-
 KernelVersion ThreadEmitter::run() {
   func::FuncOp source = kernel.function;
   version.symbol = source.getName();
@@ -48,8 +41,6 @@ KernelVersion ThreadEmitter::run() {
   allocateTensorMemory();
   prepareCodeDots();
 
-  if (version.overlap == Overlap::OfSameCall)
-    machine.launches->admitNextLaunch();
   emitRoles();
   LLVM::ReturnOp::create(b, ValueRange());
   source.erase();

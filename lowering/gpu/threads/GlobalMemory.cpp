@@ -102,13 +102,9 @@ void ThreadEmitter::emit(LoadOp op) {
     Values results(registers.size());
     auto load = [&](const Coordinates &first, ArrayRef<int64_t> piece) {
       Window::Element at = window.at(first, piece.front());
-      Values loaded;
-      if (op->hasAttr(plan::guess))
-        loaded = machine.launches->loadUnordered(at.pointer, bytes, at.isValid);
-      else if (isReadAgain)
-        loaded = machine.caches->loadHinted(at.pointer, bytes, at.isValid, *isReadAgain);
-      else
-        loaded = window.load(at, bytes, isReadOnly);
+      Values loaded = isReadAgain
+                          ? machine.caches->loadHinted(at.pointer, bytes, at.isValid, *isReadAgain)
+                          : window.load(at, bytes, isReadOnly);
       if (at.nibble)
         loaded[0] = Expr(b, loaded[0]) >> Expr(b, at.nibble) * 4;
       if (element.isInteger(1))

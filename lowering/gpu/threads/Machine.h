@@ -81,8 +81,9 @@ public:
   virtual void initSignal(mlir::Value signal, int64_t arrivals, mlir::Value active) = 0;
   virtual void publishSignals() = 0;
   virtual void expectBytes(mlir::Value signal, int64_t bytes, mlir::Value active) = 0;
-  virtual void waitSignal(mlir::Value signal, mlir::Value parity) = 0;
-  virtual void bulkLoad(const BulkCopy &copy, mlir::Value signal) = 0;
+  /// A warp that `sleeps` wakes a little later, and leaves its issue slots to others until then.
+  virtual void waitSignal(mlir::Value signal, mlir::Value parity, bool sleeps) = 0;
+  virtual void bulkLoad(const BulkCopy &copy, mlir::Value signal, bool isReadAgain) = 0;
   virtual void bulkStore(const BulkCopy &copy) = 0;
   /// Any thread may ask for some 16-byte chunks to be fetched into the L2 cache.
   virtual void warmChunks(mlir::Value global, mlir::Value bytes) = 0;
@@ -129,10 +130,8 @@ public:
 class LaunchOverlap {
 public:
   virtual ~LaunchOverlap() = default;
-  virtual void awaitEarlierLaunches() = 0;
-  virtual void admitNextLaunch() = 0;
-  /// Like `Machine::load`, from global memory that may be changing. No cache keeps what it read.
-  virtual Values loadUnordered(mlir::Value pointer, int64_t bytes, mlir::Value active) = 0;
+  /// Waits for the launches before this one, and only then lets the next one start.
+  virtual void joinLaunches() = 0;
 };
 
 /// `Target::cacheHints`.

@@ -78,7 +78,7 @@ void ThreadEmitter::emit(lower::AcquireOp op) {
   }
   // On the first turn, the phase before the signal's first counts as over.
   if (producerSlice)
-    when(active, [&] { machine.bulk->waitSignal(releaseSignalOf(ring, slot), parity ^ 1); });
+    when(active, [&] { machine.bulk->waitSignal(releaseSignalOf(ring, slot), parity ^ 1, true); });
   Value isLeader = producerSlice ? Value() : Expr(b, thread).equals(0);
   machine.bulk->expectBytes(signalOf(ring, slot), bytes, both(active, isLeader));
 }
@@ -88,7 +88,7 @@ void ThreadEmitter::emit(lower::WaitOp op) {
   auto [slot, parity] = step(ring, rings[ring].awaited, boolean(true));
   values[op] = {slot};
   if (ring.getBulk())
-    machine.bulk->waitSignal(signalOf(ring, slot), parity);
+    machine.bulk->waitSignal(signalOf(ring, slot), parity, kernel.teams() > 1);
   else if (kernel.target.laneCopyBytes != 0)
     waitForLaneCopies(ring, static_cast<int64_t>(op.getPending()));
   else if (kernel.target.chunkCopies)

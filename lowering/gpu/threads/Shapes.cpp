@@ -61,11 +61,12 @@ void ThreadEmitter::emit(IotaOp op) {
 void ThreadEmitter::emit(MaskOp op) {
   auto axis = static_cast<int>(op.getAxis());
   Registers registers = registersOf(op);
-  // Usually nothing is past the extent, and a branch is cheaper than many selects.
-  constexpr int64_t fewestForBranch = 32;
+  // Usually nothing is past the extent, and a branch is cheaper than many selects. It does
+  // need the whole tile in registers at once.
+  constexpr int64_t fewestForBranch = 32, mostForBranch = 64;
   Expr extent = scalar(op.getExtent()).toUnsigned(32);
   scf::IfOp branch;
-  if (registers.size() >= fewestForBranch) {
+  if (registers.size() >= fewestForBranch && registers.size() <= mostForBranch) {
     branch =
         scf::IfOp::create(b, carriedTypes(op.getResult()), extent < shapeOf(op)[axis], true, true);
     b.setInsertionPointToStart(branch.elseBlock());

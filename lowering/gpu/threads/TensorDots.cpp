@@ -268,7 +268,7 @@ struct ThreadEmitter::TensorEmitter {
     auto [slot, parity] = e.step(ring, e.rings[ring].filled, e.boolean(false));
     e.values[op] = {slot};
     if (op->hasAttr(plan::issuer))
-      e.machine.bulk->waitSignal(e.releaseSignalOf(ring, slot), parity ^ 1);
+      e.machine.bulk->waitSignal(e.releaseSignalOf(ring, slot), parity ^ 1, false);
   }
 
   void signalWhenFinished(Value signal) {
@@ -292,7 +292,7 @@ struct ThreadEmitter::TensorEmitter {
     } else {
       auto [slot, parity] = next(e.rings[ring].awaited);
       e.values[op->getResult(0)] = {slot};
-      e.machine.bulk->waitSignal(e.signalOf(ring, slot), parity);
+      e.machine.bulk->waitSignal(e.signalOf(ring, slot), parity, false);
     }
     return true;
   }

@@ -58,7 +58,6 @@ private:
   void bindParameters(mlir::LLVM::LLVMFuncOp function);
   Values gridPosition(Expr trip);
   void emit(lower::TripsOp op);
-  void emit(lower::JoinOp op);
   unsigned launchArgument(mlir::Value argument) const;
   void requireRows(mlir::Value view, int64_t elements);
   void requireWholeRows(mlir::Value view, int64_t elements);
