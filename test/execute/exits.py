@@ -72,6 +72,24 @@ def nested_exits(run):
     run(x, exact(expected, initial=np.full(x.shape, -1, np.int32)))
 
 
+GUARDS = "".join(f"    if b == {i}:\n        return row\n    row = row + {i}\n" for i in range(36))
+
+
+@case(f"""
+def add_until(b, row):
+{GUARDS}    return -row
+
+@export
+def many_exits(x: i32[B, N], out: Out[i32[B, N]]):
+    for b, n in grid(B, tiles(N, 16)):
+        out[b, n] = add_until(b, x[b, n])
+""")
+def a_long_run_of_exits(run):
+    x = integers("i32", 38, 5)
+    rows = [row + sum(range(min(b, 36))) for b, row in enumerate(wide(x))]
+    run(x, exact(np.array(rows) * np.where(np.arange(38) < 36, 1, -1)[:, None]))
+
+
 LARGEST, LEAST = 2**63 - 1, -(2**63)
 
 

@@ -27,7 +27,10 @@ statements = [
     ("for k in tile(N, 8): pass", "did you mean 'tiles'?"),
     ("y[n] = q", "'q' is not defined"),
     ("y[n] = unheard_of", "'unheard_of' is not defined"),
-    ("tl.load(x + n, mask=n < N)", "a subscript loads, as in x[m, n], with no pointers and no mask"),
+    (
+        "tl.load(x + n, mask=n < N)",
+        "a subscript loads, as in x[m, n], with no pointers and no mask",
+    ),
     ("tl.store(y, values)", "as in y[m, n] = value, with no pointers and no mask"),
     ("pid = tl.program_id(axis=0)", "as in 'for m in grid(tiles(M, 128)):'"),
     ("pid = program_id(0)", "as in 'for m in grid(tiles(M, 128)):'"),

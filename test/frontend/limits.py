@@ -81,7 +81,10 @@ slow_past_limits = [
     (doubling("while n:\n  if 0: " + "a = 1; " * 50000 + "\n return 1"), "limit of 500000"),
     (doubling("assert n * 3 <= 9; assert (n + 1) % 2 == 0; return 1"), "limit of 500000"),
     ("def h(): " + "1;" * 190_000 + "\n" + doubling("return n ** 63 // n"), "limit of 500000"),
-    (host(["n;" * 190_000]).replace("def f", "def h") + doubling("return n // n"), "limit of 500000"),
+    (
+        host(["n;" * 190_000]).replace("def f", "def h") + doubling("return n // n"),
+        "limit of 500000",
+    ),
     ("module {" + " " * (70 * MEGABYTE), "limit of 67108864 bytes"),
 ]
 PRODUCT = """@export

@@ -7,7 +7,7 @@ import unittest
 from pathlib import Path
 from urllib.parse import unquote
 
-MAIN = '''from norms import scaled as times, EPS
+MAIN = """from norms import scaled as times, EPS
 ROWS = 32
 
 @export
@@ -19,7 +19,7 @@ def normalise(x: DT[N, K], y: Out[f32[N, K]]):
         rows = times(rows, EPS)
         print("😀é", rows); total = sum(rows, axis=1)
         y[n, :] = rows
-'''
+"""
 NORMS = '''from constants import EPS
 
 def scaled(tile, gain=2):
