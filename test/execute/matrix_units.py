@@ -69,6 +69,18 @@ deep_ring("f16", 64, ":16", 1)
 deep_ring("f8e4m3", 128, "rows[:]", 4)
 
 
+@case("""
+@export
+def product(a: i8[M, M], b: bf16[M, 128], c: Out[f32[M, 128]]):
+    for m in grid(tiles(M, 16)):
+        c[m, :] = dot(bf16(a[m, m]).T, b[m, :])
+""")
+def tile_smaller_than_one_copy(run):
+    """A wave's load into LDS would write past the end of its buffer."""
+    a, b = integers("i8", 16, 16), integers("bf16", 16, 128)
+    run(a, b, exact(wide(a).T @ wide(b)), layouts=FAST)
+
+
 def codes_in_dots(type):
     @case(
         f"""

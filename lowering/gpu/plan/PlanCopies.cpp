@@ -240,7 +240,7 @@ private:
     if (!wide.startsAligned(access))
       return wide.limit;
     if (kernel.target.laneCopyBytes != 0 && wide.whole != wide.start)
-      return wide.limit;
+      return "its rows may end inside a chunk";
     if (kernel.target.laneCopyBytes != 0 && !sideBySideLayout(kernel, access))
       return "a warp's chunks of it cannot lie side by side in shared memory";
     if (kernel.target.stagesInRegisters && bitsOf(accessedTile(access)) > 16)
