@@ -96,7 +96,9 @@ def host(_: list[str]) -> bool:
 
 
 def load(_: list[str]) -> bool:
-    return succeeds(f"{BUNDLE}/load", f"{BUNDLE}/objects/sm_90a")
+    # malloc counts the freed blocks in a thread's cache as in use, which would look like a leak.
+    tuning = "GLIBC_TUNABLES=glibc.malloc.tcache_count=0"
+    return succeeds("env", tuning, f"{BUNDLE}/load", f"{BUNDLE}/objects/sm_90a")
 
 
 def large(_: list[str]) -> bool:

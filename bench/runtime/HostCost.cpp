@@ -1,6 +1,6 @@
 //===- HostCost.cpp - The host's time for a call, above its bare launches -===//
 //
-// The bare launches are the call's own kernels and parameters, read back from a
+// The bare launches are the call's own kernels, parameters and attributes, read back from a
 // captured graph and given straight to the driver. Their tensor maps are encoded
 // already, so encoding counts as the call's cost.
 //
@@ -30,13 +30,26 @@ struct KernelNode {
   void *kernel, *context;
 };
 
-std::vector<KernelNode> launchesOf(void *graph) {
+struct Launch {
+  KernelNode node;
+  bool overlaps;
+};
+
+/// The graph holds two calls, because only an edge shows that a launch may overlap the one before.
+std::vector<Launch> launchesOfSecondCall(void *graph) {
   std::vector<void *> nodes(64);
   size_t count = nodes.size();
   cu("cuGraphGetNodes", graph, nodes.data(), &count);
-  std::vector<KernelNode> launches(count);
-  for (size_t i = 0; i < count; ++i)
-    cu("cuGraphKernelNodeGetParams_v2", nodes[i], &launches[i]);
+  std::vector<Launch> launches;
+  for (size_t i = count / 2; i < count; ++i) {
+    Launch &launch = launches.emplace_back();
+    cu("cuGraphKernelNodeGetParams_v2", nodes[i], &launch.node);
+    void *before = nullptr;
+    std::array<uint8_t, 8> edge{}; // CUgraphEdgeData: two ports, then the type.
+    size_t edges = 1;
+    cu("cuGraphNodeGetDependencies_v2", nodes[i], &before, edge.data(), &edges);
+    launch.overlaps = edge[2] != 0;
+  }
   return launches;
 }
 
@@ -66,18 +79,21 @@ bool measure(const std::string &path, const std::string &name, const Tensors &..
   auto call = [&] { library.check(function(&tensors.view..., &record)); };
   call();
 
-  std::vector<KernelNode> launches = launchesOf(capture(record.stream, call));
+  std::vector<Launch> launches = launchesOfSecondCall(capture(record.stream, [&] {
+    call();
+    call();
+  }));
   auto *launch =
       driver().find<int(tile_cu_launch_config *, void *, void **, void **)>("cuLaunchKernelEx");
   tile_cu_launch_attribute overlap{TILE_CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, {1}};
-  auto bare = [&](unsigned attributes) {
-    for (const KernelNode &node : launches) {
+  auto bare = [&] {
+    for (const auto &[node, overlaps] : launches) {
       tile_cu_launch_config config{{node.grid[0], 1, 1},
                                    {node.block[0], 1, 1},
                                    node.sharedBytes,
                                    record.stream,
                                    &overlap,
-                                   attributes};
+                                   overlaps};
       if (launch(&config, node.function, node.parameters, node.extra) != 0)
         require(false, "a bare launch of " + name);
     }
@@ -86,15 +102,15 @@ bool measure(const std::string &path, const std::string &name, const Tensors &..
   std::vector<double> ours, theirs, above;
   for (int round = 0; round < rounds; ++round) {
     ours.push_back(microsecondsPerCall(call));
-    // Whichever way is cheaper, with or without overlapping the launch before.
-    theirs.push_back(
-        std::min(microsecondsPerCall([&] { bare(0); }), microsecondsPerCall([&] { bare(1); })));
+    theirs.push_back(microsecondsPerCall(bare));
     above.push_back(ours.back() - theirs.back());
   }
   cu("cuCtxSynchronize");
   bool isCheap = median(above) <= allowedMicroseconds;
-  std::printf("%-8s %2zu tensors, %zu launches: call %5.2f us, bare %5.2f us, above %5.2f us%s\n",
-              name.c_str(), sizeof...(tensors), launches.size(), median(ours), median(theirs),
+  std::printf("%-8s %2zu tensors, %zu launches (%td overlap): call %5.2f us, bare %5.2f us, above "
+              "%5.2f us%s\n",
+              name.c_str(), sizeof...(tensors), launches.size(),
+              std::ranges::count(launches, true, &Launch::overlaps), median(ours), median(theirs),
               median(above), isCheap ? "" : "  FAIL");
   return isCheap;
 }
