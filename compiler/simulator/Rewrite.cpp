@@ -211,7 +211,7 @@ static Error rewriteTargetCall(SiteBuilder &builder, CallInst &call,
       operand = target.values[*tie];
     else if (auto *constant = dyn_cast<ConstantInt>(argument);
              constant && argument->getType()->isIntegerTy() && constant->getBitWidth() <= 64)
-      operand = Operand::immediate(constant->getZExtValue());
+      operand = {discardedOperand.slot, 0, constant->getZExtValue(), operand.bytes};
   }
   if (Error error = instructions.decode(target, site))
     return unsupported(site, toString(std::move(error)));

@@ -81,6 +81,16 @@ def tile_smaller_than_one_copy(run):
     run(a, b, exact(wide(a).T @ wide(b)), layouts=FAST)
 
 
+@case("""
+@export
+def fill(y: Out[i16[M, 2]]):
+    for m in grid(tiles(M, 64)):
+        y[m, :] = 7
+""")
+def buffer_store_of_a_constant_word(run):
+    run(exact(np.full((70, 2), 7)), layouts=FAST)
+
+
 def codes_in_dots(type):
     @case(
         f"""
