@@ -225,7 +225,9 @@ TEST_F(Mutants, EachSignalOnSm100) {
 
 TEST_F(Mutants, BarriersOnAmd) {
   check("gfx942", "computed", {{"s.barrier", race}, {"^fence$", race}});
-  check("gfx950", "streamed", {{"s.barrier", race}, {"^fence$", race}});
+  // Beside loads into LDS, waits take the place of fences.
+  check("gfx950", "streamed",
+        {{"s.barrier", race}, {"s.waitcnt", race}, {"s.waitcnt", race, weaken}});
 }
 
 } // namespace
