@@ -66,6 +66,22 @@ void splitWarps(const MmaLayouts &base, Shape shape, int count, int rowShift, in
   }
 }
 
+bool isNarrowed(Value operand) {
+  auto convert = operand.getDefiningOp<ConvertOp>();
+  return convert && bitsOf(convert.getSource().getType()) == 32;
+}
+
+/// The same, where each half of a warp takes every other row. Pairs of 32-bit elements in
+/// neighbouring rows of a swizzled buffer would share their banks.
+MmaLayouts withRowsSpread(MmaLayouts layouts) {
+  constexpr int rowLaneBits = 3;
+  for (Layout *layout : {&layouts.lhs, &layouts.accumulator})
+    for (Bit &bit : layout->bits)
+      if (bit.axis == 0 && bit.shift < rowLaneBits)
+        bit.shift = (bit.shift + 1) % rowLaneBits;
+  return layouts;
+}
+
 bool isWidened(Value operand) {
   while (auto permute = operand.getDefiningOp<PermuteOp>())
     operand = permute.getSource();
@@ -151,6 +167,9 @@ std::vector<MmaLayouts> tile::asyncMmaLayouts(const Kernel &kernel, lower::Async
   splitWarps(group, shapeOf(dot.getResult()), kernel.warpBits() - groupBits,
              trailingZeros(target.asyncMmaRows()), trailingZeros(target.mma.columns), true,
              results);
+  if (isNarrowed(dot.getLhs()))
+    for (size_t index : llvm::seq(results.size()))
+      results.push_back(withRowsSpread(results[index]));
   return results;
 }
 
