@@ -49,7 +49,7 @@ inline constexpr llvm::StringLiteral overlay = "plan.overlay";
 /// Integer on a kernel and on one loop: how many copies of the warps take that loop's trips in
 /// turn.
 inline constexpr llvm::StringLiteral teams = "plan.teams";
-/// Unit on a buffer through which the teams pass a tile on.
+/// Boolean on a buffer through which the teams pass a tile on: whether dots read it directly.
 inline constexpr llvm::StringLiteral baton = "plan.baton";
 /// Unit on taking or passing a turn: it belongs to a second round, which follows the first.
 inline constexpr llvm::StringLiteral lastTurn = "plan.last_turn";

@@ -32,6 +32,17 @@ std::string widthSuffix(int64_t bytes) {
   return bytes <= 4 ? formatv("b{0}", 8 * bytes).str() : formatv("v{0}.b32", bytes / 4).str();
 }
 
+/// Whether every byte of `word` is from an unconditional read of shared memory.
+bool comesFromSharedMemory(Value word) {
+  Operation *op = word.getDefiningOp();
+  if (isa_and_present<LLVM::ExtractValueOp, LLVM::ExtractElementOp>(op))
+    return comesFromSharedMemory(op->getOperand(0));
+  auto call = dyn_cast_if_present<LLVM::CallIntrinsicOp>(op);
+  if (call && call.getIntrin().ends_with("prmt"))
+    return llvm::all_of(call.getArgs().take_front(2), comesFromSharedMemory);
+  return isa_and_present<LLVM::LoadOp>(op) || (call && call.getIntrin().contains("ldmatrix"));
+}
+
 class NvvmMachine final : public Machine,
                           MatrixMover,
                           ChunkCopier,
@@ -139,16 +150,20 @@ public:
     std::string address = "[" + ptx.input(pointer) + "]";
     if (!isReadAgain)
       address += ", " + ptx.input(evictingFirst());
-    return ptx.emit(formatv("{0}ld.global.nc.{1}.{2} {3}, {4};", ptx.predicate(active),
+    return ptx.emit(formatv("{0}ld.global.{1}.{2} {3}, {4};", ptx.predicate(active),
                             isReadAgain ? "L1::evict_last" : "L1::no_allocate.L2::cache_hint",
                             widthSuffix(bytes), results, address));
   }
 
   void store(Value pointer, ValueRange words, int64_t bytes, Value active) override {
-    if (isShared(pointer) && !active)
+    if (isShared(pointer) && !active && bytes >= 4)
       return storeWords(b, pointer, words, bytes);
+    // Asked to store part of a register that holds a float, ptxas 13.0 converts it to an integer.
+    Values exact = words;
+    if (bytes < 4)
+      exact.front() = Expr(b, exact.front()) & ((1 << 8 * bytes) - 1);
     Instruction ptx(b);
-    std::string address = ptx.input(pointer), sources = ptx.inputs(words);
+    std::string address = ptx.input(pointer), sources = ptx.inputs(exact);
     ptx.emit(formatv("{0}st.{1}.{2} [{3}], {4};", ptx.predicate(active),
                      isShared(pointer) ? "shared" : "global", widthSuffix(bytes), address,
                      sources));
@@ -321,12 +336,14 @@ public:
 
   Values widenPair(Value codes, int half, Type format) override {
     Expr bits(b, codes);
-    if (half && isa<Float4E2M1FNType>(format)) {
-      // The assembler folds this into the conversion, and does not fold a shift.
+    // ptxas folds `bfe` into the conversion of 4-bit floats, and a shift into that of 8-bit ones.
+    // Version 13.0 gets the latter wrong if it can prove the word constant, as padding often is.
+    if (half && (isa<Float4E2M1FNType>(format) || !comesFromSharedMemory(codes))) {
+      int pairBits = 2 * static_cast<int>(format.getIntOrFloatBitWidth());
       Instruction ptx(b);
-      std::string byte = ptx.output(word);
-      bits = {b,
-              ptx.emitPure(formatv("bfe.u32 {0}, {1}, {2}, 8;", byte, ptx.input(codes), 8 * half))};
+      std::string pair = ptx.output(word);
+      bits = {b, ptx.emitPure(formatv("bfe.u32 {0}, {1}, {2}, {3};", pair, ptx.input(codes),
+                                      pairBits * half, pairBits))};
     } else if (half) {
       bits = bits >> 16;
     }

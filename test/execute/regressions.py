@@ -49,3 +49,29 @@ def a_carried_integer_is_not_the_loops_counter(run):
     x, places = np.arange(1, 13, dtype=np.int32), 3 - 4 * np.arange(4)
     windows = [np.pad(x, 16)[16 + at : 24 + at] for at in places]
     run(x, 4, exact(places // 3), exact(np.stack(windows)))
+
+
+# The simulator cannot fail the next two. An assembler got them wrong.
+@case("""
+@export
+def low_bits(x: i16[N], bytes: Out[i8[N]], halves: Out[i16[N]]):
+    for n in grid(tiles(N, 32)):
+        bits = bitcast(f32(x[n]) / 3, i32)
+        bytes[n] = i8(bits)
+        halves[n] = i16(bits)
+""")
+def storing_part_of_a_float_does_not_convert_it(run):
+    x = np.arange(1, 41, dtype=np.int16)
+    bits = (x.astype(np.float32) / np.float32(3)).view(np.int32)
+    run(x, exact(bits.astype(np.int8)), exact(bits.astype(np.int16)))
+
+
+@case("""
+@export
+def short_dot(a: f8e4m3[N, N], b: f8e4m3[N, 24], out: Out[f32[N, 24]]):
+    for n in grid(tiles(N, 3)):
+        out[n, :] = dot(a[n, n].T, b[n, :])
+""")
+def padding_of_8_bit_floats_widens_to_zero(run):
+    a, b = integers("f8e4m3", 3, 3), integers("f8e4m3", 3, 24)
+    run(a, b, exact(wide(a).T @ wide(b)), layouts=["padded"])

@@ -232,7 +232,8 @@ void placeFences(func::FuncOp function) {
       continue;
     // One fence serves all the accesses before the next barrier or release.
     Operation *next = op->getNextNode();
-    while (!isa<lower::BarrierOp, lower::FenceOp, lower::ReleaseOp, lower::TakeTurnOp>(next) &&
+    while (!isa<lower::BarrierOp, lower::FenceOp, lower::ReleaseOp, lower::TakeTurnOp,
+                lower::PassTurnOp>(next) &&
            next->getNumRegions() == 0 && !next->hasTrait<OpTrait::IsTerminator>())
       next = next->getNextNode();
     if (!isa<lower::FenceOp>(next)) {

@@ -44,6 +44,8 @@ Shared findShared(Value operand, int depthAxis) {
   auto read = source.getDefiningOp<lower::ReadOp>();
   if (!read || !read.getOrigin().empty() || read.getFlat())
     return {};
+  if (auto isOperand = read.getBuffer().getDefiningOp()->getAttrOfType<BoolAttr>(plan::baton))
+    return isOperand.getValue() ? Shared{read.getBuffer()} : Shared();
   lower::BufferType type = read.getBuffer().getType();
   bool isDepthMajor = (type.getInner() == depthAxis) != isTransposed;
   if (type.getTile() != source.getType() || type.getSwizzle() == 0 ||

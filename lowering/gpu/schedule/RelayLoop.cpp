@@ -6,7 +6,9 @@
 //     take_turn; read the batons; what leads to the next ones; write; pass_turn
 //     take_turn {last}; stores, and what only they need; pass_turn {last}
 //
-// The second round of turns keeps the stores of different trips in order.
+// The second round of turns keeps the stores of different trips in order. An
+// asynchronous dot's operand that needs only carried tiles gets a baton too, so
+// the team before prepares it and the dot starts as soon as the turn comes.
 //
 // Ensures:  the loop carries nothing. Its batons have `plan.baton`: they are the
 //           only buffers outside rings that the teams share.
@@ -17,6 +19,8 @@
 #include "lowering/gpu/TileBuilder.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/IRMapping.h"
+#include "mlir/IR/PatternMatch.h"
 #include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
@@ -54,10 +58,73 @@ struct Parts {
     }
     std::ranges::reverse(serial);
     std::ranges::reverse(late);
+    deferUsesOfLoads();
+  }
+
+private:
+  /// Work on the ring's slot hides the latency of loads from global memory.
+  void deferUsesOfLoads() {
+    DenseSet<Value> loaded;
+    SmallVector<Operation *> deferred;
+    llvm::erase_if(early, [&](Operation *op) {
+      bool waits = llvm::any_of(inputsOf(op), [&](Value input) { return loaded.contains(input); });
+      if (waits || isa<LoadOp>(op))
+        loaded.insert_range(op->getResults());
+      if (waits)
+        deferred.push_back(op);
+      return waits;
+    });
+    llvm::append_range(early, deferred);
   }
 };
 
+/// Makes `value` again from other carried tiles. Null if it needs anything else from the loop.
+Value remake(TileBuilder &b, scf::ForOp loop, Value value, IRMapping &carried) {
+  if (loop.isDefinedOutsideOfLoop(value) || carried.contains(value))
+    return carried.lookupOrDefault(value);
+  Operation *op = value.getDefiningOp();
+  if (!op || op->getNumRegions() > 0 || !isMemoryEffectFree(op) || isa<DotOp>(op) ||
+      !llvm::all_of(op->getOperands(),
+                    [&](Value operand) { return remake(b, loop, operand, carried); }))
+    return nullptr;
+  b.clone(*op, carried);
+  return carried.lookup(value);
+}
+
+/// Returns a loop that also carries the right operands of serial asynchronous dots, where it can.
+scf::ForOp carryOperands(scf::ForOp loop) {
+  IRMapping first, next;
+  first.map(loop.getRegionIterArgs(), loop.getInitArgs());
+  next.map(loop.getRegionIterArgs(), loop.getYieldedValues());
+  TileBuilder before(loop), atEnd(loop.getBody()->getTerminator());
+  llvm::MapVector<Value, SmallVector<DotOp>> operands;
+  for (Operation *op : Parts(loop).serial)
+    if (auto dot = dyn_cast<DotOp>(op); dot && dot->hasAttr(plan::async) &&
+                                        !loop.isDefinedOutsideOfLoop(dot.getRhs()) &&
+                                        remake(before, loop, dot.getRhs(), first))
+      operands[dot.getRhs()].push_back(dot);
+  SmallVector<Value> inits, yields;
+  for (Value operand : operands.keys()) {
+    inits.push_back(first.lookup(operand));
+    yields.push_back(remake(atEnd, loop, operand, next));
+  }
+  auto carry = [&](OpBuilder &, Location, ArrayRef<BlockArgument> carried) {
+    for (auto [entry, argument] : llvm::zip_equal(operands, carried))
+      for (DotOp dot : entry.second)
+        dot.getRhsMutable().assign(argument);
+    return yields;
+  };
+  DictionaryAttr attributes = loop->getDiscardableAttrDictionary();
+  IRRewriter rewriter(loop);
+  // scf.for always accepts more values.
+  loop = cast<scf::ForOp>(*loop.replaceWithAdditionalYields(rewriter, inits, false, carry));
+  loop->setDiscardableAttrs(attributes);
+  return loop;
+}
+
 void relay(scf::ForOp loop) {
+  size_t firstOperand = loop.getNumResults();
+  loop = carryOperands(loop);
   TileBuilder b(loop);
   SmallVector<Value> batons;
   auto inTurn = [&](bool isLast, function_ref<void()> body) {
@@ -78,8 +145,10 @@ void relay(scf::ForOp loop) {
 
   Parts parts(loop);
   inTurn(false, [&] {
-    for (Value first : loop.getInitArgs())
-      batons.emplace_back(b.share(first)).getDefiningOp()->setAttr(plan::baton, b.getUnitAttr());
+    for (auto [index, first] : llvm::enumerate(loop.getInitArgs())) {
+      batons.push_back(b.share(first));
+      batons.back().getDefiningOp()->setAttr(plan::baton, b.getBoolAttr(index >= firstOperand));
+    }
   });
   auto relayed = scf::ForOp::create(b, loop.getLowerBound(), loop.getUpperBound(), loop.getStep());
   relayed->setDiscardableAttrs(loop->getDiscardableAttrDictionary());
@@ -104,5 +173,6 @@ LogicalResult tile::relayLoop(Kernel &kernel) {
   for (scf::ForOp loop : llvm::to_vector(kernel.function.getOps<scf::ForOp>()))
     if (loop->hasAttr(plan::teams))
       relay(loop);
+  eraseDeadOps(kernel.function);
   return success();
 }

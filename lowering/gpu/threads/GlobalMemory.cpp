@@ -9,6 +9,13 @@
 using namespace mlir;
 using namespace tile;
 
+/// Whether nothing writes `view` while the kernel runs. An overlapped launch may, and the assembler
+/// moves a load of constant memory above the wait for that launch.
+static bool isConstant(const Kernel &kernel, Value view) {
+  return !isWritten(view) &&
+         (!kernel.target.overlapsLaunches || argumentAttribute(view, attr::settled));
+}
+
 /// The registers that move together, for each piece of `width` elements along `inner`.
 static void forEachPieceOf(const Registers &registers, int inner, int64_t width,
                            function_ref<void(const Coordinates &, ArrayRef<int64_t>)> body) {
@@ -95,7 +102,7 @@ void ThreadEmitter::moveInPieces(AccessOp access, const Layout &layout,
 void ThreadEmitter::emit(LoadOp op) {
   Type element = registerType(getElementTypeOrSelf(op));
   Registers registers = registersOf(op);
-  bool isReadOnly = !isWritten(op.getView());
+  bool isReadOnly = isConstant(kernel, op.getView());
   moveInPieces(op, layoutOf(op), [&](Window &window, int64_t width) {
     int64_t bytes = llvm::divideCeilSigned(width * memoryBits(element), 8);
     std::optional<bool> isReadAgain = cacheHint(kernel, op, width);
@@ -229,7 +236,9 @@ void ThreadEmitter::copyByElement(AccessOp copy, Value slot) {
     Value place = advance(slot, sharedOffset(shared, coordinates));
     int64_t bytes = shared.elementBytes;
     if (isa<lower::CopyInOp>(copy))
-      machine.store(place, machine.load(at.pointer, bytes, at.isValid, true), bytes, {});
+      machine.store(place,
+                    machine.load(at.pointer, bytes, at.isValid, isConstant(kernel, copy.getView())),
+                    bytes, {});
     else
       machine.store(at.pointer, machine.load(place, bytes, {}, false), bytes, at.isValid);
   });
