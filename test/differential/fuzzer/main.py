@@ -27,6 +27,7 @@ def parse_options():
     add("-t", "--target", default=",".join(SIMULATED_TARGETS), help="comma-separated GPU targets")
     add("-j", dest="processes", type=int, default=1, help="0: no worker")
     add("--print", action="store_true", help="only print the programs")
+    add("--hints", help="keep the programs that have dots, and give their grids these hints")
     add("--shrink", type=Path, metavar="FOLDER", help="write each failure there, made small")
     add("--assemble", action="store_true", help="instead of running, assemble for the real device")
     add("--stages", help="instead of running, print and parse these comma-separated stages")
@@ -53,6 +54,14 @@ def expand(words):
 
 def source(program):
     return program.read_text() if isinstance(program, Path) else generate(program).text()
+
+
+def hinted(programs, hints, folder):
+    for program in programs:
+        if "dot(" in (text := source(program)):
+            path = folder / f"{Path(str(program)).stem}.tile"
+            path.write_text(re.sub(r"(in grid\(.*?)(, \w+=\d+)*\):", rf"\1, {hints}):", text))
+            yield path
 
 
 def kind(failure):
@@ -100,6 +109,10 @@ def main():
     options = parse_options()
     np.seterr(all="ignore")  # a narrow output may overflow
     programs, targets = list(expand(options.programs)), options.target.split(",")
+    if options.hints:
+        kept = options.build / "test/differential" / re.sub(r"\W", "", options.hints)
+        kept.mkdir(parents=True, exist_ok=True)
+        programs = list(hinted(programs, options.hints, kept))
     if options.print:
         print(*map(source, programs), sep="\n")
         return 0
