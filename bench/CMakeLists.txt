@@ -1,9 +1,8 @@
 # The target `bundle` writes build/bundle/, which runs on a GPU machine that has no compiler.
-# Its parts build alone too: bundle-sm_90a and bundle-sm_80 (the kernels), bundle-tests, bundle-demo,
+# Its parts build alone too: bundle-sm_90a (the timed kernels), bundle-tests, bundle-demo,
 # bundle-runtime and bundle-embedding.
 
 set(bundle ${PROJECT_BINARY_DIR}/bundle)
-set(targets sm_90a sm_80)
 # Only the tests load the other kernels, so those travel compressed, as the test cases do.
 set(timed ${TILE_WORKLOADS} matmul matmul_fp8 attention rms_norm softmax)
 set(copy ${CMAKE_COMMAND} -E copy_if_different)
@@ -21,22 +20,21 @@ add_custom_target(bundle-files
   COMMAND ${copy} bench/run.py ${bundle}/run
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 
-foreach(target IN LISTS targets)
-  set(libraries)
-  foreach(name IN LISTS timed)
-    set(library ${bundle}/objects/${target}/${name}.so)
-    tile_compile_kernel(${name} ${target} ${library})
-    list(APPEND libraries ${library})
-  endforeach()
-  add_custom_target(bundle-${target} DEPENDS bundle-files ${libraries})
+set(libraries)
+foreach(name IN LISTS timed)
+  set(library ${bundle}/objects/sm_90a/${name}.so)
+  tile_compile_kernel(${name} sm_90a ${library})
+  list(APPEND libraries ${library})
 endforeach()
+add_custom_target(bundle-sm_90a DEPENDS bundle-files ${libraries})
 
 # The test runner knows the cases, and recompiles only those that are out of date.
-list(JOIN targets , target_list)
+set(compile_tests ${CMAKE_COMMAND} -E env PYTHONPATH=${PROJECT_BINARY_DIR}/python
+  ${TILE_PYTHON} ${PROJECT_SOURCE_DIR}/test/execute/run.py --build ${PROJECT_BINARY_DIR}
+  --compile --objects ${bundle}/objects)
 add_custom_target(bundle-tests
-  COMMAND ${CMAKE_COMMAND} -E env PYTHONPATH=${PROJECT_BINARY_DIR}/python
-          ${TILE_PYTHON} ${PROJECT_SOURCE_DIR}/test/execute/run.py --build ${PROJECT_BINARY_DIR}
-          --compile --objects ${bundle}/objects --target ${target_list} --without ${timed}
+  COMMAND ${compile_tests} --target sm_90a --without ${timed}
+  COMMAND ${compile_tests} --target sm_80
   DEPENDS bundle-files tilec)
 
 # This demo shares the bundle's libraries: with objects of its own it would double the size.
@@ -85,4 +83,4 @@ add_custom_target(bundle-lines
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/lines)
 
 add_custom_target(bundle DEPENDS
-  bundle-sm_90a bundle-sm_80 bundle-runtime bundle-tests bundle-demo bundle-embedding bundle-lines)
+  bundle-sm_90a bundle-runtime bundle-tests bundle-demo bundle-embedding bundle-lines)

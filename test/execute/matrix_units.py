@@ -91,7 +91,7 @@ def buffer_store_of_a_constant_word(run):
     run(exact(np.full((70, 2), 7)), layouts=FAST)
 
 
-def codes_in_dots(type):
+def codes_in_dots(type, targets=None):
     @case(
         f"""
         @export
@@ -100,6 +100,7 @@ def codes_in_dots(type):
                 c[m, n] = dot(a[m, :], b[n, :].T) + 1
         """,
         name=f"every_pair_of_{type}",
+        targets=targets,
     )
     def check(run):
         """Each byte of a word takes a turn. Both zeros and the NaNs are among the codes."""
@@ -110,7 +111,8 @@ def codes_in_dots(type):
             run(a, a, exact(np.float32(products) + np.float32(1)), layouts=FAST)
 
 
-codes_in_dots("f8e4m3")
+# NVIDIA's 8-bit MMA adds the 1 at its own, lower precision. ranges.py has its products alone.
+codes_in_dots("f8e4m3", targets=["cpu", "sm_80", "gfx942", "gfx950"])
 codes_in_dots("f8e4m3fnuz")
 
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from harness.cases import case
-from harness.data import integers
+from harness.data import integers, wide
 from harness.expect import exact
 
 
@@ -107,12 +107,13 @@ def relayed(teams, stages, columns):
     @case(
         f"""
         @export
-        def recur(a: f32[T, 64], ends: i32[S], trace: Out[f32[S, 64, {columns}]], y: Out[f32[S, 64, {columns}]]):
+        @variant(C == {columns})
+        def recur(a: f32[T, 64], ends: i32[S], trace: Out[f32[S, 64, C]], y: Out[f32[S, 64, C]]):
             for s in grid(S, warps=4, teams={teams}):
                 state = full(f32, 1, 64, {columns})
                 for t in tiles(ends[s], 64, stages={stages}):
                     trace[s, :, :] = state
-                    state = dot(pad(a[t, :], 0), state) % 5
+                    state = f32(i32(dot(pad(a[t, :], 0), state)) & 3)
                 y[s, :, :] = state
         """,
         name=f"teams{teams}_stages{stages}",
@@ -126,9 +127,25 @@ def relayed(teams, stages, columns):
         for s, end in enumerate(ends):
             for t in range(0, end, 64):
                 trace[s] = y[s]
-                y[s] = a[t : t + 64] * (np.arange(t, t + 64) < end)[:, None] @ y[s] % 5
+                y[s] = a[t : t + 64] * (np.arange(t, t + 64) < end)[:, None] @ y[s] % 4
         run(a, ends, exact(trace, initial=before), exact(y), layouts=["dense"])
 
 
 relayed(2, 3, 64)
 relayed(3, 4, 8)
+
+
+@case("""
+    @export
+    def summed(a: f16[64, K], b: f16[K, 64], mix: f32[K, 8], y: Out[f32[64, 64]]):
+        for _ in grid(1, warps=4, teams=2):
+            total = zeros(f32, 64, 64)
+            for k in tiles(K, 32):
+                exact = dot(mix[k, :].T, f32(b[k, :]), "f32")
+                total += abs(dot(a[:, k], b[k, :])) + sum(exact, axis=0, keepdims=True)
+            y[:, :] = total
+    """)
+def teams_finish_the_dots_that_precede_their_turn(run):
+    a, b, mix = integers("f16", 64, 96), integers("f16", 96, 64), integers("f32", 96, 8)
+    parts = [abs(wide(a)[:, k : k + 32] @ wide(b)[k : k + 32]) for k in (0, 32, 64)]
+    run(a, b, mix, exact(sum(parts) + (wide(mix).T @ wide(b)).sum(axis=0)), layouts=["dense"])

@@ -174,13 +174,19 @@ bool keepInFlight(const Kernel &kernel, scf::ForOp loop) {
   return true;
 }
 
+/// Control flow may copy registers and a team reads them before its turn, neither of which may
+/// happen to an accumulator in flight.
+bool mayTouchAnyRegister(Operation *op) {
+  return op->getNumRegions() > 0 || isa<lower::TakeTurnOp>(op);
+}
+
 void awaitAtFirstUse(AsyncDotOp dot) {
   Block *block = dot->getBlock();
   Operation *user = firstUser(dot, block);
   int64_t pending = 0;
-  // Control flow may copy registers, which must not happen to an accumulator in flight.
+
   for (Operation *op = dot->getNextNode(); op != user; op = op->getNextNode()) {
-    if (op->getNumRegions() > 0 || op == block->getTerminator()) {
+    if (mayTouchAnyRegister(op) || op == block->getTerminator()) {
       user = op;
       break;
     }
@@ -195,7 +201,7 @@ void awaitAtFirstUse(AsyncDotOp dot) {
 bool chainsDirectly(AsyncDotOp dot) {
   AsyncDotOp next = successor(dot);
   for (Operation *op = dot; next && op != next; op = op->getNextNode())
-    if (op->getNumRegions() > 0)
+    if (mayTouchAnyRegister(op))
       return false;
   return next != nullptr;
 }

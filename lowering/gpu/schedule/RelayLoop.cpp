@@ -34,6 +34,14 @@ SetVector<Value> inputsOf(Operation *op) {
   return inputs;
 }
 
+/// What later ops may depend on: the results, and the buffers that `op` changes.
+SmallVector<Value> outputsOf(Operation *op) {
+  SmallVector<Value> outputs(op->getResults());
+  op->walk([&](lower::WriteOp write) { outputs.push_back(write.getBuffer()); });
+  op->walk([&](lower::TrimOp trim) { outputs.push_back(trim.getBuffer()); });
+  return outputs;
+}
+
 struct Parts {
   SmallVector<Operation *> early, serial, late;
 
@@ -46,12 +54,12 @@ struct Parts {
       });
       (waits ? rest : early).push_back(&op);
       if (waits)
-        dependent.insert_range(op.getResults());
+        dependent.insert_range(outputsOf(&op));
     }
     DenseSet<Value> needed(llvm::from_range, loop.getYieldedValues());
     for (Operation *op : llvm::reverse(rest)) {
       bool leadsOn =
-          llvm::any_of(op->getResults(), [&](Value result) { return needed.contains(result); });
+          llvm::any_of(outputsOf(op), [&](Value output) { return needed.contains(output); });
       (leadsOn ? serial : late).push_back(op);
       if (leadsOn)
         needed.insert_range(inputsOf(op));
@@ -69,7 +77,7 @@ private:
     llvm::erase_if(early, [&](Operation *op) {
       bool waits = llvm::any_of(inputsOf(op), [&](Value input) { return loaded.contains(input); });
       if (waits || isa<LoadOp>(op))
-        loaded.insert_range(op->getResults());
+        loaded.insert_range(outputsOf(op));
       if (waits)
         deferred.push_back(op);
       return waits;

@@ -3,8 +3,8 @@
 import contextlib
 import ctypes
 import functools
-import gzip
 import json
+import lzma
 import tempfile
 
 import tilec
@@ -158,10 +158,10 @@ class Precompiled:
     def _load(self, program):
         if (path := self._folder / f"{program}.so").exists():
             return ctypes.CDLL(str(path))
-        if not (packed := self._folder / f"{program}.so.gz").exists():
+        if not (packed := self._folder / f"{program}.so.xz").exists():
             raise Failure(f"{path} was not compiled")
         with tempfile.NamedTemporaryFile(prefix=program, suffix=".so") as file:
-            file.write(gzip.decompress(packed.read_bytes()))
+            file.write(lzma.decompress(packed.read_bytes()))
             file.flush()
             return ctypes.CDLL(file.name)
 

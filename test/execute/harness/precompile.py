@@ -1,6 +1,6 @@
 """Compiles cases to the shared libraries that a machine without the compiler runs."""
 
-import gzip
+import lzma
 import subprocess
 import tempfile
 from pathlib import Path
@@ -13,7 +13,7 @@ def precompile(case, target, build, objects):
 
     Libraries are compressed, which keeps the bundle under 30 MB.
     """
-    tilec, packed = build / "bin/tilec", objects / target / f"{case.program}.so.gz"
+    tilec, packed = build / "bin/tilec", objects / target / f"{case.program}.so.xz"
     source = case.path(build / "test/execute/sources" / target)
     imports = (ROOT / "kernels").rglob("*.tile") if " import " in source.read_text() else []
     newest = max(path.stat().st_mtime for path in (tilec, source, *imports))
@@ -28,5 +28,5 @@ def precompile(case, target, build, objects):
         result = subprocess.run(command, capture_output=True, text=True, check=False)
         if result.returncode:
             return result.stderr.rstrip() or f"tilec ended with status {result.returncode}"
-        packed.write_bytes(gzip.compress(library.read_bytes()))
+        packed.write_bytes(lzma.compress(library.read_bytes(), preset=3))
     return None

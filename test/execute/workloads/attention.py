@@ -2,6 +2,7 @@
 """kernels/attention.tile."""
 
 import numpy as np
+
 from harness.cases import kernel_case
 from harness.data import normal, wide
 from harness.expect import close

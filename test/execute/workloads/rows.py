@@ -2,6 +2,7 @@
 """kernels/rms_norm.tile and kernels/softmax.tile."""
 
 import numpy as np
+
 from harness.cases import kernel_case
 from harness.data import limits, normal, wide
 from harness.expect import close
