@@ -103,14 +103,13 @@ def odd_lengths(run):
 
 
 def check_split_counts(run):
-    """The pieces are spread evenly over the compute units, and none gets more than two."""
+    """Every compute unit gets a piece, and all the pieces are resident at once."""
     for units, batch, length in itertools.product((256, 304), (32, 64, 256), (1024, 8192)):
         shapes = (batch, HEADS, KEY_DIM), (batch * length, KEY_DIM), (1,), (batch + 1,)
         size = run.workspace_bytes(units, *shapes, (batch, HEADS, VALUE_DIM))
         # A slot for each whole piece, and one more for each sequence.
         pieces = size // (HEADS * (2 * VALUE_DIM + 4)) - batch
-        most = -(-pieces // units)
-        assert most <= 2 and pieces >= 0.8 * most * units, (units, batch, length, pieces)
+        assert units <= pieces <= 2 * units, (units, batch, length, pieces)
 
 
 @kernel_case("mla_decode_paged")
