@@ -147,6 +147,20 @@ static tile_status choose_context(struct tile_rt_frame *frame, void **context) {
   return TILE_OK;
 }
 
+/// A cluster must lie within one part of the chip, so some processors may stay idle. The kernel
+/// itself tells the driver the size of its clusters.
+static tile_status count_clusters(struct tile_rt_frame *frame, struct tile_rt_version *version,
+                                  void *function) {
+  struct tile_cu_launch_config config = {.grid = {(unsigned)version->cluster_blocks, 1, 1},
+                                         .block = {(unsigned)version->threads, 1, 1},
+                                         .shared_bytes = (unsigned)version->shared_bytes};
+  int count;
+  TRY(TILE_ERROR_DRIVER, cuOccupancyMaxActiveClusters, &count, function, &config);
+  if (count < version->resident_clusters)
+    __atomic_store_n(&version->resident_clusters, count, __ATOMIC_RELAXED);
+  return TILE_OK;
+}
+
 /// Loads every version now: the driver would wait for its first launch, and may then synchronise.
 static tile_status load_in_current_context(struct tile_rt_frame *frame) {
   struct tile_rt_image *image = frame->image;
@@ -172,6 +186,10 @@ static tile_status load_in_current_context(struct tile_rt_frame *frame) {
         TILE_CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, (int)version->shared_bytes, handle,
         device_of(frame)->handle);
     TRY(TILE_ERROR_DRIVER, cuKernelGetFunction, &function, handle);
+    tile_status status =
+        version->cluster_blocks > 1 ? count_clusters(frame, version, function) : TILE_OK;
+    if (status != TILE_OK)
+      return status;
   }
   return TILE_OK;
 }

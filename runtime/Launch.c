@@ -67,6 +67,24 @@ static bool describe_map(const struct tile_rt_map *map, const int64_t *words,
   return true;
 }
 
+/// The blocks that run `trips` in whole clusters, or 0 if the device cannot.
+static int64_t blocks_in_clusters(const struct tile_rt_frame *frame,
+                                  const struct tile_rt_version *version, const int64_t *words,
+                                  int64_t trips) {
+  int64_t size = version->cluster_blocks;
+  int64_t length = version->cluster_axis < 0 ? trips : words[1 + version->cluster_axis];
+  int64_t clusters = trips / length * ((length - 1) / size + 1);
+  int64_t resident = __atomic_load_n(&version->resident_clusters, __ATOMIC_RELAXED);
+  if (resident == 0 || clusters > INT64_MAX / size)
+    return 0;
+  if (version->persistent_blocks > 0) {
+    int64_t wanted = (version->persistent_blocks * frame->properties.processors - 1) / size + 1;
+    resident = resident < wanted ? resident : wanted;
+    clusters = clusters < resident ? clusters : resident;
+  }
+  return clusters * size;
+}
+
 /// Returns TILE_RT_MISMATCH, having launched nothing, if the version does not fit.
 static tile_status try_version(struct tile_rt_frame *frame, const struct tile_rt_kernel *kernel,
                                const struct tile_rt_version *version, int64_t *words,
@@ -103,7 +121,12 @@ static tile_status try_version(struct tile_rt_frame *frame, const struct tile_rt
   int64_t most = MOST_TRIPS_PER_LAUNCH;
   if (driver->most_threads_per_launch)
     most = driver->most_threads_per_launch / version->threads;
-  if (version->persistent_blocks > 0) {
+  if (version->cluster_blocks > 1) {
+    most -= most % version->cluster_blocks;
+    trips = blocks_in_clusters(frame, version, words, trips);
+    if (trips == 0)
+      return TILE_RT_MISMATCH;
+  } else if (version->persistent_blocks > 0) {
     int64_t resident = version->persistent_blocks * frame->properties.processors;
     trips = trips < resident ? trips : resident;
   }

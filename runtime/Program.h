@@ -78,6 +78,10 @@ struct tile_rt_version {
   int64_t shared_bytes; ///< On the CPU, the size of a thread's arena.
   int64_t overlap;      ///< A tile_rt_overlap.
   int64_t persistent_blocks;
+  int64_t cluster_blocks;
+  int64_t cluster_axis;
+  /// The driver lowers this to the clusters that every device in use can run at once.
+  int64_t resident_clusters;
   int64_t requirement_count;
   const struct tile_rt_requirement *requirements;
   int64_t multiple_count;

@@ -37,6 +37,7 @@ constexpr auto hints = std::to_array<Hint>({
     {"persistent", true, 0, 1},
     {"turns", true, 0, 1},
     {"teams", true, 1, 4},
+    {"cluster", true, 1, 8},
     {"stages", false, 1, 32},
 });
 

@@ -70,6 +70,10 @@ struct KernelVersion {
   Overlap overlap = Overlap::None;
   /// If not 0, at most this many blocks are launched per processor, and they share out all trips.
   unsigned persistentBlocks = 0;
+  /// Blocks are launched in clusters of this many. The grid's extent along `clusterAxis`, or the
+  /// number of all trips if that is -1, counts as rounded up to a multiple.
+  unsigned clusterBlocks = 1;
+  int clusterAxis = -1;
   llvm::SmallVector<RowRequirement> requirements;
   llvm::SmallVector<MultipleRequirement> multiples;
   llvm::SmallVector<TensorMap> tensorMaps;

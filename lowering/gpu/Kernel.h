@@ -49,6 +49,8 @@ inline constexpr llvm::StringLiteral overlay = "plan.overlay";
 /// Integer on a kernel and on one loop: how many copies of the warps take that loop's trips in
 /// turn.
 inline constexpr llvm::StringLiteral teams = "plan.teams";
+/// Integer on a kernel with teams: the place in shared memory of a signal for each team's turn.
+inline constexpr llvm::StringLiteral turnSignals = "plan.turn_signals";
 /// Boolean on a buffer through which the teams pass a tile on: whether dots read it directly.
 inline constexpr llvm::StringLiteral baton = "plan.baton";
 /// Unit on taking or passing a turn: it belongs to a second round, which follows the first.

@@ -41,6 +41,7 @@ constexpr Step steps[] = {
     {"schedule", "tile-warm-cache", "Fetch the next trip's loads into the L2 cache", warmCache},
     {"schedule", "tile-build-rings", "Turn copied loads into rings", buildRings},
     {"schedule", "tile-overlay-loads", "Send huge loads through a later ring", overlayLoads},
+    {"schedule", "tile-form-clusters", "Let neighbouring trips share their copies", formClusters},
     {"schedule", "tile-relay-loop", "Pass carried tiles from team to team", relayLoop},
     {"schedule", "tile-prefetch-loads", "Load into registers one trip early", prefetchLoads},
     {"schedule", "tile-issue-async-dots", "Start dots early and await them late", issueAsyncDots},

@@ -25,6 +25,7 @@ mlir::LogicalResult chooseTeams(Kernel &kernel);
 mlir::LogicalResult warmCache(Kernel &kernel);
 mlir::LogicalResult buildRings(Kernel &kernel);
 mlir::LogicalResult overlayLoads(Kernel &kernel);
+mlir::LogicalResult formClusters(Kernel &kernel);
 mlir::LogicalResult relayLoop(Kernel &kernel);
 mlir::LogicalResult prefetchLoads(Kernel &kernel);
 mlir::LogicalResult issueAsyncDots(Kernel &kernel);

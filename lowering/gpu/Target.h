@@ -80,6 +80,8 @@ struct Target {
   bool cacheHints = false;   ///< A load can say whether its data will be read again.
   /// An integer becomes a float at a small fraction of the rate of arithmetic.
   bool convertsIntegersSlowly = false;
+  /// At most this many blocks run as a cluster, within which one bulk copy can serve them all.
+  int64_t clusterBlocks = 1;
 
   /// A larger instruction for the same types as `mma`, which reads its operands half as often.
   const Mma *largeMma = nullptr;

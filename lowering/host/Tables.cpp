@@ -157,9 +157,10 @@ private:
     Constant *handle = isLinked ? module.getFunction(version.symbol) : null();
     return record<tile_rt_version>(
         handle, code, null(), text(version.symbol), version.threads, version.sharedBytes,
-        static_cast<int64_t>(version.overlap), version.persistentBlocks,
-        version.requirements.size(), requirements, version.multiples.size(), multiples,
-        version.tensorMaps.size(), maps, version.strides.size(), strides);
+        static_cast<int64_t>(version.overlap), version.persistentBlocks, version.clusterBlocks,
+        version.clusterAxis, std::numeric_limits<int64_t>::max(), version.requirements.size(),
+        requirements, version.multiples.size(), multiples, version.tensorMaps.size(), maps,
+        version.strides.size(), strides);
   }
 
   Constant *imageRecord(const Image &image) {

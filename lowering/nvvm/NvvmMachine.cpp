@@ -48,6 +48,7 @@ class NvvmMachine final : public Machine,
                           ChunkCopier,
                           BulkEngine,
                           WarpRoles,
+                          ClusterUnit,
                           AsyncMmaUnit,
                           LaunchOverlap,
                           CacheHints {
@@ -58,6 +59,7 @@ public:
     chunks = this;
     bulk = this;
     roles = this;
+    cluster = this;
     async = this;
     launches = this;
     caches = this;
@@ -238,6 +240,42 @@ public:
     ptx.emit(formatv(
         "cp.async.bulk.tensor.{0}d.shared::cluster.global.mbarrier::complete_tx::bytes{1} {2};",
         copy.coordinates.size(), isReadAgain ? "" : ".L2::cache_hint", operands));
+  }
+
+  void markCluster(LLVM::LLVMFuncOp function, int64_t blocks) override {
+    function->setAttr(NVVM::NVVMDialect::getClusterDimAttrName(),
+                      b.getDenseI32ArrayAttr({static_cast<int32_t>(blocks), 1, 1}));
+  }
+
+  void meetCluster() override {
+    Instruction(b).emit("barrier.cluster.arrive.relaxed.aligned;");
+    Instruction(b).emit("barrier.cluster.wait.aligned;");
+  }
+
+  void multicastLoad(const BulkCopy &copy, Value signal, int64_t blocks) override {
+    Instruction ptx(b);
+    std::string to = ptx.input(copy.shared), from = boxOperand(ptx, copy);
+    ptx.emit(formatv("cp.async.bulk.tensor.{0}d.shared::cluster.global.mbarrier::complete_tx::bytes"
+                     ".multicast::cluster [{1}], {2}, [{3}], {4};",
+                     copy.coordinates.size(), to, from, ptx.input(signal), (1 << blocks) - 1));
+  }
+
+  /// The arrival has the block's scope. A wider one would first drain the thread's global stores.
+  void arriveInBlock(Value signal, Value rank, Value active) override {
+    Instruction map(b);
+    std::string result = map.output(word), own = map.input(signal);
+    Value remote = map.emitPure(
+        formatv("mapa.shared::cluster.u32 {0}, {1}, {2};", result, own, map.input(rank)));
+    Instruction ptx(b);
+    std::string address = ptx.input(remote);
+    ptx.emit(formatv("{0}mbarrier.arrive.shared::cluster.b64 _, [{1}];", ptx.predicate(active),
+                     address));
+  }
+
+  void arriveInCluster(Value signal, int64_t blocks, Value active) override {
+    call("bar.warp.sync", {}, i32(-1));
+    Expr lane = Expr(b, threadId()) & 31;
+    arriveInBlock(signal, lane & (blocks - 1), (lane < blocks) & active);
   }
 
   void bulkStore(const BulkCopy &copy) override {

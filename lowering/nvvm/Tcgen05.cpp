@@ -98,10 +98,14 @@ public:
                      llvm::join(operands, ", ")));
   }
 
-  void signalWhenFinished(Value signal) override {
+  void signalWhenFinished(Value signal, int64_t blocks) override {
     Instruction ptx(b);
-    ptx.emit(formatv("tcgen05.commit.cta_group::1.mbarrier::arrive::one.shared::cluster.b64 [{0}];",
-                     ptx.input(signal)));
+    std::string operands = "[" + ptx.input(signal) + "]";
+    if (blocks > 1)
+      operands += ", " + std::to_string((1 << blocks) - 1);
+    ptx.emit(
+        formatv("tcgen05.commit.cta_group::1.mbarrier::arrive::one.shared::cluster{0}.b64 {1};",
+                blocks > 1 ? ".multicast::cluster" : "", operands));
   }
 
 private:

@@ -153,6 +153,10 @@ LogicalResult tile::allocateShared(Kernel &kernel) {
     end += signalBytes * ring.getDepth() *
            (kernel.isProduced(ring) || ring->hasAttr(plan::issuer) ? 2 : 1);
   });
+  if (kernel.teams() > 1) {
+    setIntegerAttribute(kernel.function, plan::turnSignals, end);
+    end += signalBytes * kernel.teams();
+  }
   if (!inColumns.empty()) {
     setIntegerAttribute(kernel.function, plan::tensorColumns,
                         placeInTensorMemory(kernel, inColumns));

@@ -12,6 +12,8 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "lowering/gpu/plan/ChooseProducer.h"
+
 #include "dialects/tile/Attributes.h"
 #include "lowering/gpu/Stages.h"
 #include "lowering/gpu/plan/TensorDots.h"
@@ -56,10 +58,13 @@ static StringRef obstacle(const Kernel &kernel, ArrayRef<Operation *> copies) {
   return "";
 }
 
+bool tile::wantsToPersist(const Kernel &kernel) { return hint(kernel.function, "persistent") == 1; }
+
 LogicalResult tile::chooseProducer(Kernel &kernel) {
-  bool persists = hint(kernel.function, "persistent") == 1;
+  bool persists = wantsToPersist(kernel);
+  bool hasCluster = kernel.target.clusterBlocks > 1 && hint(kernel.function, "cluster") > 1;
   bool hasTeams = kernel.target.groupsDrift && hint(kernel.function, "teams") > 1;
-  bool isWanted = persists || hasTeams || hasStreamedDots(kernel);
+  bool isWanted = persists || hasTeams || hasCluster || hasStreamedDots(kernel);
   if (hint(kernel.function, "producers").value_or(isWanted ? 1 : 0) == 0)
     return success();
   SmallVector<Operation *> copies = collect<Operation *>(kernel.function);

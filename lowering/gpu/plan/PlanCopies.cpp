@@ -15,6 +15,7 @@
 #include "lowering/gpu/Bounds.h"
 #include "lowering/gpu/Stages.h"
 #include "lowering/gpu/WideAccess.h"
+#include "lowering/gpu/plan/ChooseProducer.h"
 #include "lowering/gpu/plan/TensorDots.h"
 #include "lowering/gpu/schedule/LoopSlice.h"
 
@@ -204,7 +205,7 @@ private:
   /// A persistent block's producer fetches a tile for the next trip as soon as this one has read
   /// it.
   bool isCopiedATripAhead(LoadOp load) const {
-    return kernel.target.bulkCopies && hint(kernel.function, "persistent") == 1 &&
+    return kernel.target.bulkCopies && wantsToPersist(kernel) &&
            load->getParentOp() == kernel.function && retreats % 2 == 0 &&
            bytesOf(load) >= 4 * smallestCopyBytes &&
            3 * bytesOf(load) <= 2 * kernel.sharedBudget() && copyObstacle(load).empty() &&

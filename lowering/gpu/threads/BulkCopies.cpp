@@ -7,6 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "lowering/gpu/Bounds.h"
+#include "lowering/gpu/Cluster.h"
 #include "lowering/gpu/GroupPart.h"
 #include "lowering/gpu/WideAccess.h"
 #include "lowering/gpu/threads/Window.h"
@@ -19,6 +20,12 @@ static constexpr int64_t farOutside = -(int64_t{1} << 24);
 
 static SharedLayout bufferOf(AccessOp access) {
   return SharedLayout(bufferType(access->getOperand(0)));
+}
+
+/// The whole tile, unless the copy is multicast.
+static CopyShare ownShare(const Kernel &kernel, AccessOp access) {
+  int64_t blocks = access->hasAttr(plan::multicast) ? clusterBlocks(kernel.function) : 1;
+  return *shareOf(bufferType(access->getOperand(0)), blocks);
 }
 
 TensorMap ThreadEmitter::describeMap(AccessOp access) const {
@@ -36,6 +43,8 @@ TensorMap ThreadEmitter::describeMap(AccessOp access) const {
   Coordinates shape = shared.shape;
   if (std::optional<int> parted = partedAxis(access->getOperand(0)))
     shape[*parted] /= kernel.groups();
+  CopyShare share = ownShare(kernel, access);
+  shape[share.axis] /= share.parts;
   for (unsigned axis : map.axes)
     map.box.push_back(axes[axis] < 0 ? 1 : shape[axes[axis]]);
   map.box.front() = shared.pitch / shared.elementBytes;
@@ -60,15 +69,24 @@ void ThreadEmitter::forEachBox(AccessOp access, Value base, function_ref<void(Bu
     Expr isNear = (first - farOutside).belowUnsigned((int64_t{1} << 31) - farOutside);
     coordinates.push_back(i32(farOutside).unless(isNear, first.toUnsigned(32)));
   }
-  int64_t boxes = shared.rowBytes() / shared.pitch;
-  if (std::optional<int> parted = partedAxis(access->getOperand(0))) {
+  auto skipParts = [&](int along, int64_t length, Expr count) {
     Coordinates part(shared.shape.size(), 0);
-    part[*parted] = shared.shape[*parted] / kernel.groups();
-    base = advance(base, group() * shared.linear(part));
+    part[along] = length;
+    base = advance(base, count * shared.linear(part));
     for (auto [axis, first] : llvm::zip_equal(map.axes, coordinates))
-      if (access.getAxes()[axis] == *parted)
-        first = group() * part[*parted] + first;
+      if (access.getAxes()[axis] == along)
+        first = count * length + first;
+  };
+  CopyShare share = ownShare(kernel, access);
+  int64_t boxes = share.boxes;
+  if (std::optional<int> parted = partedAxis(access->getOperand(0))) {
+    skipParts(*parted, shared.shape[*parted] / kernel.groups(), group());
     boxes /= *parted == shared.inner ? kernel.groups() : 1;
+  }
+  if (access->hasAttr(plan::multicast)) {
+    skipParts(share.axis, shared.shape[share.axis] / share.parts,
+              rankInCluster() & (share.parts - 1));
+    skipParts(shared.inner, boxes * map.box.front(), rankInCluster() >> llvm::Log2_64(share.parts));
   }
   Expr column(b, coordinates.front());
   for (int64_t box : llvm::seq(boxes)) {
@@ -123,7 +141,10 @@ void ThreadEmitter::emit(lower::CopyInOp op) {
   asLeader(scalar(op.getActive()), [&] {
     Value signal = signalOf(ring, scalar(op.getSlot()));
     forEachBox(op, slotPointer(op.getBuffer(), op.getSlot()), [&](const BulkCopy &copy) {
-      machine.bulk->bulkLoad(copy, signal, !op->hasAttr(plan::streams));
+      if (op->hasAttr(plan::multicast))
+        machine.cluster->multicastLoad(copy, signal, clusterBlocks(ring));
+      else
+        machine.bulk->bulkLoad(copy, signal, !op->hasAttr(plan::streams));
     });
   });
 }
@@ -194,9 +215,11 @@ void ThreadEmitter::emit(lower::CopyOutOp op) {
 
   b.setInsertionPointToStart(branch.elseBlock());
   asLeaderFor(op.getBuffer(), [&] {
-    for (lower::CopyOutOp copy : copies)
-      forEachBox(copy, slotPointer(copy.getBuffer(), {}),
-                 [&](const BulkCopy &box) { machine.bulk->bulkStore(box); });
+    when(isRealTrip(op), [&] {
+      for (lower::CopyOutOp copy : copies)
+        forEachBox(copy, slotPointer(copy.getBuffer(), {}),
+                   [&](const BulkCopy &box) { machine.bulk->bulkStore(box); });
+    });
     machine.bulk->commitBulkStores();
   });
 }

@@ -41,7 +41,7 @@ void ThreadEmitter::emitOp(Operation *op) {
       })
       .Case([&](lower::PositionOp position) {
         for (auto [result, value] :
-             llvm::zip_equal(op->getResults(), gridPosition(scalar(position.getTrip()))))
+             llvm::zip_equal(op->getResults(), placeOf(scalar(position.getTrip())).positions))
           values[result] = {value};
       })
       .Case([&](AssumeMultipleOp assumption) { define(scalar(assumption.getSource())); })

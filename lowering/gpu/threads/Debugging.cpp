@@ -42,12 +42,12 @@ void ThreadEmitter::emit(PrintOp op) {
       Expr index = i32(0);
       for (int axis : llvm::seq(static_cast<int>(shape.size())))
         index = index * shape[axis] + coordinate(layout, axis) + offset[axis];
-      when(isInside(layout, shape, offset),
+      when(both(isInside(layout, shape, offset), isRealTrip(op)),
            [&] { handOver(index, values[op.getValue()][number]); });
     }
     barrier();
   }
-  when(Expr(b, thread).equals(0), [&] {
+  when(Expr(b, thread).equals(0) & isRealTrip(op), [&] {
     if (op.getValue() && shape.empty())
       handOver(i32(0), scalar(op.getValue()));
     emitPseudoInstruction(b, "tile.print " + op.getText(), operands);

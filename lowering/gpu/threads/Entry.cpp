@@ -2,6 +2,7 @@
 
 #include "dialects/tile/Attributes.h"
 #include "lowering/gpu/Bounds.h"
+#include "lowering/gpu/Cluster.h"
 #include "lowering/gpu/TensorMemory.h"
 #include "lowering/gpu/WideAccess.h"
 #include "lowering/gpu/threads/ThreadEmitter.h"
@@ -23,6 +24,8 @@ KernelVersion ThreadEmitter::run() {
   version.threads =
       kernel.consumerThreads() + (kernel.hasProducer() ? kernel.producerShare().threads : 0);
   version.persistentBlocks = source->hasAttr(plan::persistent) ? kernel.residentBlocks() : 0;
+  version.clusterBlocks = clusterBlocks(source);
+  version.clusterAxis = static_cast<int>(integerAttribute(source, plan::clusterAxis, -1));
   version.sharedBytes = integerAttribute(source, plan::sharedBytes);
   version.overlap = overlapOf(source);
   collectTensorMaps();
@@ -84,6 +87,8 @@ LLVM::LLVMFuncOp ThreadEmitter::createFunction() {
                      std::clamp<int64_t>(fitting, 1, kernel.residentBlocks()));
   if (kernel.hasProducer() && kernel.producerShare().launchRegisters)
     machine.roles->launchWithRegisters(function, kernel.producerShare().launchRegisters);
+  if (version.clusterBlocks > 1)
+    machine.cluster->markCluster(function, version.clusterBlocks);
   for (size_t argument : llvm::seq(firstMap, types.size()))
     machine.bulk->markTensorMap(function, argument);
   return function;
@@ -100,7 +105,7 @@ void ThreadEmitter::bindParameters(LLVM::LLVMFuncOp function) {
   firstTrip = Expr(b, machine.blockId()).toUnsigned(64) + take(1).front();
   gridExtents = take(gridRank);
   for (auto [argument, position] :
-       llvm::zip(kernel.function.getArguments(), gridPosition({b, firstTrip})))
+       llvm::zip(kernel.function.getArguments(), placeOf({b, firstTrip}).positions))
     values[argument] = {position};
   // Equal sizes share a parameter, so that their bounds checks merge.
   DenseMap<int64_t, Value> sizeOfClass;
@@ -126,16 +131,12 @@ void ThreadEmitter::bindParameters(LLVM::LLVMFuncOp function) {
 }
 
 void ThreadEmitter::emit(lower::TripsOp op) {
-  Expr count = i64(1);
-  for (Value extent : gridExtents)
-    count = count * extent;
   values[op.getFirst()] = {firstTrip};
-  values[op.getEnd()] = {count};
+  values[op.getEnd()] = {tripCount()};
   values[op.getStep()] = {Expr(b, machine.roles->blockCount()).toUnsigned(64)};
 }
 
-Values ThreadEmitter::gridPosition(Expr trip) {
-  ValueRange extents = gridExtents;
+Values ThreadEmitter::gridPosition(Expr trip, ValueRange extents, int64_t group) {
   Values positions(extents.size());
   auto divide = [](Expr &number, Value divisor) {
     Expr quotient = number.apply<arith::DivUIOp>(divisor), remainder = number - quotient * divisor;
@@ -147,7 +148,7 @@ Values ThreadEmitter::gridPosition(Expr trip) {
 
   // With `group`, trips run down that many rows before they move to the next column, so that the
   // blocks in flight share both rows and columns in the cache.
-  if (int64_t group = hint(kernel.function, "group").value_or(1); group > 1 && axis >= 2) {
+  if (group > 1 && axis >= 2) {
     group = std::min<int64_t>(group, std::numeric_limits<uint16_t>::max());
     Expr rows(b, extents[axis - 2]), columns(b, extents[axis - 1]);
     Expr band = axis == 2 ? trip : divide(trip, rows * columns);

@@ -111,6 +111,20 @@ public:
   virtual mlir::Value blockCount() = 0;
 };
 
+/// `Target::clusterBlocks`. An address stands for the same place in each block's shared memory.
+class ClusterUnit {
+public:
+  virtual ~ClusterUnit() = default;
+  virtual void markCluster(mlir::LLVM::LLVMFuncOp function, int64_t blocks) = 0;
+  /// Waits for every thread of the cluster, and shows it just the signals that they have published.
+  virtual void meetCluster() = 0;
+  /// Like `bulkLoad`, into each of the cluster's `blocks`.
+  virtual void multicastLoad(const BulkCopy &copy, mlir::Value signal, int64_t blocks) = 0;
+  virtual void arriveInBlock(mlir::Value signal, mlir::Value rank, mlir::Value active) = 0;
+  /// Like `arriveForWarp`, in each of the cluster's `blocks`.
+  virtual void arriveInCluster(mlir::Value signal, int64_t blocks, mlir::Value active) = 0;
+};
+
 /// `Target::asyncMmaWarps`.
 class AsyncMmaUnit {
 public:
@@ -204,6 +218,7 @@ public:
   ChunkCopier *chunks = nullptr;
   BulkEngine *bulk = nullptr;
   WarpRoles *roles = nullptr;
+  ClusterUnit *cluster = nullptr;
   AsyncMmaUnit *async = nullptr;
   LaunchOverlap *launches = nullptr;
   RegionAccessor *regions = nullptr;

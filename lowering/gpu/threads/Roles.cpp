@@ -58,7 +58,10 @@ void ThreadEmitter::emitRoles() {
   if (share.launchRegisters)
     machine.roles->setRegisters(share.producerRegisters, false);
   producerSlice = &slice;
-  asLeaderOf(kernel.consumerThreads(), {}, [&] { emitBlock(body); });
+  asLeaderOf(kernel.consumerThreads(), {}, [&] {
+    emitBlock(body);
+    awaitLastReleases();
+  });
   if (kernel.function->hasAttr(plan::issuer)) {
     work = collect<Operation *>(kernel.function);
     llvm::erase_if(work, [](Operation *op) { return !op->hasAttr(plan::issuer); });
@@ -132,16 +135,31 @@ Expr ThreadEmitter::zeroAfterEarlierWork(Operation *op) {
   return all & (Expr(b, firstTrip) >> 63).toUnsigned(32);
 }
 
+/// Teams pass tiles on with their turn. `compute-sanitizer` takes that for a race if it rests on a
+/// ring of numbered barriers, so it has a signal, on which the passing and the taking warps arrive.
+static bool passesTiles(const Kernel &kernel, bool isLast) { return kernel.teams() > 1 && !isLast; }
+
+Value ThreadEmitter::turnSignalOf(Expr team) {
+  return advance(sharedMemory(integerAttribute(kernel.function, plan::turnSignals)), team * 8);
+}
+
 void ThreadEmitter::emit(lower::TakeTurnOp op) {
   bool isLast = op->hasAttr(plan::lastTurn);
-  Expr number = group() + (isLast ? firstLastTurnBarrier : firstTurnBarrier);
-  if (!isLast && op->getParentOp()->hasAttr(plan::teams) && isa<scf::ForOp>(op->getParentOp()))
-    number = number + zeroAfterEarlierWork(op);
-  machine.roles->barrierAmong(number, 2 * kernel.groupThreads());
+  if (!passesTiles(kernel, isLast))
+    return machine.roles->barrierAmong(group() + (isLast ? firstLastTurnBarrier : firstTurnBarrier),
+                                       2 * kernel.groupThreads());
+  Expr parity(b, LLVM::LoadOp::create(b, b.getI32Type(), turnParity));
+  LLVM::StoreOp::create(b, parity ^ 1, turnParity);
+  machine.roles->arriveForWarp(turnSignalOf(group()), boolean(true));
+  if (isa<scf::ForOp>(op->getParentOp()))
+    parity = parity + zeroAfterEarlierWork(op);
+  machine.bulk->waitSignal(turnSignalOf(group()), parity, false);
 }
 
 void ThreadEmitter::passTurn(bool isLast) {
   Expr next = (group() + 1).unless(group().equals(kernel.groups() - 1), 0);
+  if (passesTiles(kernel, isLast))
+    return machine.roles->arriveForWarp(turnSignalOf(next), boolean(true));
   machine.roles->arriveAmong(next + (isLast ? firstLastTurnBarrier : firstTurnBarrier),
                              2 * kernel.groupThreads());
 }

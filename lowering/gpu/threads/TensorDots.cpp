@@ -6,6 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "lowering/gpu/Cluster.h"
 #include "lowering/gpu/TensorMemory.h"
 #include "lowering/gpu/threads/TensorMemoryUnit.h"
 #include "lowering/gpu/threads/ThreadEmitter.h"
@@ -271,8 +272,8 @@ struct ThreadEmitter::TensorEmitter {
       e.machine.bulk->waitSignal(e.releaseSignalOf(ring, slot), parity ^ 1, false);
   }
 
-  void signalWhenFinished(Value signal) {
-    inIssuingThread([&] { unit.signalWhenFinished(signal); });
+  void signalWhenFinished(Value signal, int64_t blocks = 1) {
+    inIssuingThread([&] { unit.signalWhenFinished(signal, blocks); });
   }
 
   bool emitRingOp(Operation *op) {
@@ -280,7 +281,8 @@ struct ThreadEmitter::TensorEmitter {
     auto next = [&](Cursor cursor) { return e.step(ring, cursor, e.boolean(true)); };
     if (isa<lower::ReleaseOp>(op)) {
       if (op->hasAttr(plan::issuer))
-        signalWhenFinished(e.releaseSignalOf(ring, next(e.rings[ring].released).first));
+        signalWhenFinished(e.releaseSignalOf(ring, next(e.rings[ring].released).first),
+                           clusterBlocks(ring));
       return op->hasAttr(plan::issuer);
     }
     if (!holdsAccumulators(ring))

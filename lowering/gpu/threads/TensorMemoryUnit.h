@@ -54,8 +54,9 @@ public:
   /// Copies 32 rows of 16 bytes to four columns of each quarter.
   virtual void copyScales(mlir::Value address, mlir::Value shared) = 0;
   virtual void multiply(const TensorMma &mma) = 0;
-  /// Arrives on `signal` once this thread's copies and multiplies have finished.
-  virtual void signalWhenFinished(mlir::Value signal) = 0;
+  /// Arrives on `signal` once this thread's copies and multiplies have finished. It does so in
+  /// each of the cluster's `blocks`, if there are several.
+  virtual void signalWhenFinished(mlir::Value signal, int64_t blocks) = 0;
 };
 
 } // namespace tile

@@ -56,13 +56,27 @@ private:
   void collectTensorMaps();
   mlir::LLVM::LLVMFuncOp createFunction();
   void bindParameters(mlir::LLVM::LLVMFuncOp function);
-  Values gridPosition(Expr trip);
+  Values gridPosition(Expr trip, mlir::ValueRange extents, int64_t group);
   void emit(lower::TripsOp op);
   unsigned launchArgument(mlir::Value argument) const;
   void requireRows(mlir::Value view, int64_t elements);
   void requireWholeRows(mlir::Value view, int64_t elements);
   void requireMultiple(mlir::Value argument, int axis, int64_t factor);
   void requireStride(mlir::Value view, unsigned axis, int64_t largest);
+
+  // Clusters.cpp
+  struct Place {
+    Values positions;
+    Expr isReal; ///< False for a spare trip.
+  };
+  Expr rankInCluster();
+  /// The grid's extents, with whole clusters counted along their axis.
+  Values clusterExtents();
+  Expr countOf(mlir::ValueRange extents);
+  Expr tripCount();
+  Place placeOf(Expr trip);
+  /// Of the trip in which `op` is being emitted.
+  Expr isRealTrip(mlir::Operation *op);
 
   // Roles.cpp
   bool isProducersWork(mlir::Operation *op) const;
@@ -82,6 +96,7 @@ private:
   void emit(lower::BarrierOp op);
   Expr zeroAfterEarlierWork(mlir::Operation *op);
   void emit(lower::TakeTurnOp op);
+  mlir::Value turnSignalOf(Expr team);
   void passTurn(bool isLast);
 
   // ControlFlow.cpp
@@ -165,7 +180,9 @@ private:
   void emit(lower::WriteOp op);
 
   // Rings.cpp
+  mlir::Value makeVariable(mlir::Value first);
   void initialiseRings();
+  void awaitLastReleases();
   mlir::Value signalOf(lower::RingOp ring, mlir::Value slot);
   mlir::Value releaseSignalOf(lower::RingOp ring, Expr slot) {
     return signalOf(ring, slot + ring.getDepth());
@@ -223,6 +240,8 @@ private:
   /// The number of the warp's first thread, known to be the same throughout the warp.
   mlir::Value warpStart;
   mlir::Value firstTrip;
+  /// A variable of the thread: the parity of the turns that its team has taken.
+  mlir::Value turnParity;
   Values gridExtents;
   /// The address of the block's tensor memory, if it has any.
   mlir::Value tensorBase;

@@ -18,7 +18,8 @@ ThreadEmitter::Window::Window(ThreadEmitter &emitter, AccessOp access, const Lay
 ThreadEmitter::Window::Window(ThreadEmitter &emitter, AccessOp access, ArrayRef<Expr> position,
                               bool unitStride)
     : emitter(emitter), access(access), view(emitter.views[access.getView()]),
-      start(emitter.i64(0)), scalarsValid(emitter.boolean(true)) {
+      start(emitter.i64(0)), scalarsValid(isWritten(access.getView()) ? emitter.isRealTrip(access)
+                                                                      : emitter.boolean(true)) {
   // Wide pieces of four-bit elements start on bytes, so offsets can count those.
   int unit = unitAxis(access.getView());
   countsPairs = unitStride && bitsOf(accessedTile(access)) == 4;

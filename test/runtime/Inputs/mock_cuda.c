@@ -162,6 +162,15 @@ int cuKernelSetAttribute(int attribute, int value, void *kernel, int device) {
   return 0;
 }
 
+int cuOccupancyMaxActiveClusters(int *clusters, void *function,
+                                 const struct tile_cu_launch_config *config) {
+  struct kernel *kernel = function;
+  REQUIRE(depth > 0 && config->grid[0] > 1 && config->block[0] > 0 &&
+          (int)config->shared_bytes <= kernel->shared_bytes[stack[depth]->device]);
+  *clusters = mock.lacks_clusters ? 0 : MOCK_CLUSTERED_PROCESSORS / (int)config->grid[0];
+  return 0;
+}
+
 int cuLaunchKernelEx(const struct tile_cu_launch_config *config, void *handle, void **parameters,
                      void **extra) {
   struct kernel *kernel = handle;

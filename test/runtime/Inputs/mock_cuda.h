@@ -8,6 +8,9 @@
 
 enum { MOCK_DEVICES = 2, MOCK_PROCESSORS = 132, MOCK_SHARED_BYTES = 227 * 1024 };
 
+/* Those that clusters can fill. */
+enum { MOCK_CLUSTERED_PROCESSORS = 120 };
+
 struct mock_context {
   int device;
   unsigned long long id;
@@ -40,6 +43,7 @@ struct mock_map {
 extern struct mock_state {
   int architectures[MOCK_DEVICES]; /* MOCK_CUDA_ARCHITECTURE overrides the first. */
   int failing_call;                /* Counted from 1. */
+  bool lacks_clusters;
   void (*on_launch)(void **parameters);
   struct mock_context primary[MOCK_DEVICES];
 
