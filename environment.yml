@@ -1,11 +1,11 @@
-# What building and testing tilec needs on a Linux that is not Debian 12. scripts/setup installs it.
+# What building and testing tilec needs on a Linux that is not Debian 12. scripts/setup installs it,
+# and adds the package `mlir` at the version of `llvmdev`.
 name: tilec
 channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - mlir=22.1
-  - llvmdev=22.1
+  - llvmdev=22.1.0
   - lld=22.1
   - clangxx=22.1
   - lit=22.1
