@@ -3,7 +3,9 @@
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 file(GLOB headers CONFIGURE_DEPENDS *.h)
-set(flags -std=c11 -D_GNU_SOURCE -O2 -fPIC -Wall -Wextra -I${PROJECT_SOURCE_DIR})
+# Its loops take a few trips, which vectors and unrolling only slow down.
+set(flags -std=c11 -D_GNU_SOURCE -O2 -fno-vectorize -fno-unroll-loops
+  -fPIC -Wall -Wextra -I${PROJECT_SOURCE_DIR})
 
 add_library(TileRuntime STATIC ${sources})
 target_compile_options(TileRuntime PRIVATE ${flags})

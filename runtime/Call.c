@@ -42,7 +42,6 @@ static const struct tile_rt_tuning *nearest_tuning(const struct tile_rt_frame *f
   double least = 0;
   for (int64_t i = 0; i < frame->variant->tuning_count; ++i) {
     const struct tile_rt_tuning *tuning = &frame->variant->tunings[i];
-    // The compiler gives equal names one address.
     double distance = tuning->target == frame->image->target
                           ? distance_to(tuning, frame->variant, frame->words)
                           : 0;
@@ -62,20 +61,13 @@ static tile_status run_dry(struct tile_rt_frame *frame, tile_rt_body *body) {
 
 static tile_status try_variant(struct tile_rt_frame *frame, const struct tile_rt_variant *variant,
                                const int64_t *arguments, int64_t *words) {
-  if (variant->target && strcmp(variant->target, frame->image->target) != 0)
+  // The compiler gives equal names one address.
+  if (variant->target && variant->target != frame->image->target)
     return tile_rt_reject(frame, "a variant is for %s, not %s", variant->target,
                           frame->image->target);
-  for (int64_t i = 0; i < frame->function->parameter_count; ++i) {
-    const struct tile_rt_parameter *parameter = &variant->parameters[i];
-    if (parameter->view.rank < 0) {
-      words[parameter->view.word] = arguments[i];
-      continue;
-    }
-    tile_status status =
-        tile_rt_bind_shape(frame, parameter, (const tile_tensor *)arguments[i], words);
-    if (status != TILE_OK)
-      return status;
-  }
+  tile_status status = tile_rt_bind_shapes(frame, variant, arguments, words);
+  if (status != TILE_OK)
+    return status;
   frame->variant = variant;
   frame->words = words;
   // Tuned constants may fail an assert that the defaults pass, which must not cost the caller.
@@ -109,8 +101,10 @@ static tile_status plan(struct tile_rt_frame *frame, const int64_t *arguments,
   if (call && call->size < sizeof call->size)
     return tile_rt_fail(frame, TILE_ERROR_ARGUMENT,
                         "argument 'call' has size %zu, expected sizeof(tile_call)", call->size);
-  if (call)
-    memcpy(&frame->call, call, call->size < sizeof *call ? call->size : sizeof *call);
+  if (call && call->size >= sizeof *call)
+    frame->call = *call;
+  else if (call)
+    memcpy(&frame->call, call, call->size);
   tile_status status = tile_rt_find_device(frame, arguments);
   if (status == TILE_OK)
     status = tile_rt_find_image(frame);
@@ -143,17 +137,9 @@ static tile_status check_workspace(struct tile_rt_frame *frame) {
 static tile_status check_memory(struct tile_rt_frame *frame, const int64_t *arguments,
                                 int64_t *words) {
   struct tile_rt_span spans[frame->function->parameter_count + 1];
-  for (int64_t i = 0; i < frame->function->parameter_count; ++i) {
-    const struct tile_rt_parameter *parameter = &frame->variant->parameters[i];
-    spans[i] = (struct tile_rt_span){0, 0};
-    if (parameter->view.rank < 0)
-      continue;
-    tile_status status =
-        tile_rt_bind_address(frame, parameter, (const tile_tensor *)arguments[i], words, &spans[i]);
-    if (status != TILE_OK)
-      return status;
-  }
-  tile_status status = check_workspace(frame);
+  tile_status status = tile_rt_bind_addresses(frame, arguments, words, spans);
+  if (status == TILE_OK)
+    status = check_workspace(frame);
   return status == TILE_OK ? tile_rt_check_overlap(frame, spans) : status;
 }
 
@@ -173,7 +159,8 @@ static tile_status run_on_device(struct tile_rt_frame *frame) {
 
 tile_status tile_rt_call(const struct tile_rt_function *function, const int64_t *arguments,
                          const tile_call *call) {
-  struct tile_rt_frame frame = {.function = function};
+  struct tile_rt_reach reaches[function->parameter_count + 1];
+  struct tile_rt_frame frame = {.function = function, .reaches = reaches};
   int64_t words[most_words(function)];
   tile_status status = plan(&frame, arguments, call, words);
   if (status == TILE_OK)
@@ -183,7 +170,8 @@ tile_status tile_rt_call(const struct tile_rt_function *function, const int64_t 
 
 tile_status tile_rt_workspace(const struct tile_rt_function *function, const int64_t *arguments,
                               const tile_call *call, size_t *bytes) {
-  struct tile_rt_frame frame = {.function = function};
+  struct tile_rt_reach reaches[function->parameter_count + 1];
+  struct tile_rt_frame frame = {.function = function, .reaches = reaches};
   if (!bytes)
     return tile_rt_fail(&frame, TILE_ERROR_ARGUMENT, "argument 'bytes' is null");
   int64_t words[most_words(function)];

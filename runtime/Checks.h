@@ -25,16 +25,25 @@ tile_status tile_rt_find_device(struct tile_rt_frame *frame, const int64_t *argu
 /// Chooses the image for the frame's device.
 tile_status tile_rt_find_image(struct tile_rt_frame *frame);
 
-/// Checks the type and shape of `tensor`, and writes its view among `words`, without an address.
-tile_status tile_rt_bind_shape(struct tile_rt_frame *frame,
-                               const struct tile_rt_parameter *parameter, const tile_tensor *tensor,
-                               int64_t *words);
+/// Checks each tensor's type and shape, and writes its view among `words`, without an address.
+/// Fills in the frame's reaches.
+tile_status tile_rt_bind_shapes(struct tile_rt_frame *frame, const struct tile_rt_variant *variant,
+                                const int64_t *arguments, int64_t *words);
 
-/// Checks the address of `tensor`, and adds it to the view. Gives its span unless it is empty.
-tile_status tile_rt_bind_address(struct tile_rt_frame *frame,
-                                 const struct tile_rt_parameter *parameter,
-                                 const tile_tensor *tensor, int64_t *words,
-                                 struct tile_rt_span *span);
+/// Checks each tensor's address, adds it to the view, and gives its span.
+tile_status tile_rt_bind_addresses(struct tile_rt_frame *frame, const int64_t *arguments,
+                                   int64_t *words, struct tile_rt_span *spans);
+
+struct tile_rt_reach tile_rt_reach_of(const int64_t *words, struct tile_rt_view view);
+
+static inline struct tile_rt_span tile_rt_span_at(uintptr_t address, struct tile_rt_reach reach,
+                                                  int64_t bits) {
+  if (bits == 4)
+    return (struct tile_rt_span){address - ((reach.before + 1) >> 1),
+                                 address + ((reach.after + 1) >> 1)};
+  return (struct tile_rt_span){address - reach.before * (bits >> 3),
+                               address + reach.after * (bits >> 3)};
+}
 
 /// Refuses memory that is written and certainly shared, the workspace's included.
 tile_status tile_rt_check_overlap(struct tile_rt_frame *frame, const struct tile_rt_span *spans);

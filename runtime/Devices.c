@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 /// Pinned and managed memory run the code of the device that they belong to.
 static tile_device executor_of(tile_device device) {
@@ -12,6 +13,8 @@ static tile_device executor_of(tile_device device) {
     return tile_cpu();
   return device.device_type == TILE_CUDA_MANAGED ? tile_cuda(device.device_id) : device;
 }
+
+static bool is_same(tile_device a, tile_device b) { return memcmp(&a, &b, sizeof a) == 0; }
 
 struct device_name {
   char text[48];
@@ -72,17 +75,18 @@ tile_status tile_rt_find_device(struct tile_rt_frame *frame, const int64_t *argu
   const struct tile_rt_function *function = frame->function;
   const struct tile_rt_parameter *parameters = function->variants[0].parameters;
   const char *first = NULL;
+  const tile_device *first_device = NULL;
   for (int64_t i = 0; i < function->parameter_count; ++i) {
     if (parameters[i].view.rank < 0 || !arguments[i])
       continue;
-    tile_device device = executor_of(((const tile_tensor *)arguments[i])->device);
+    const tile_device *device = &((const tile_tensor *)arguments[i])->device;
     if (!first) {
       first = parameters[i].name;
-      frame->device = device;
-    } else if (device.device_type != frame->device.device_type ||
-               device.device_id != frame->device.device_id) {
+      first_device = device;
+      frame->device = executor_of(*device);
+    } else if (!is_same(*device, *first_device) && !is_same(executor_of(*device), frame->device)) {
       return tile_rt_fail(frame, TILE_ERROR_ARGUMENT, "argument '%s' is on %s, but '%s' is on %s",
-                          parameters[i].name, name_of(device).text, first,
+                          parameters[i].name, name_of(executor_of(*device)).text, first,
                           name_of(frame->device).text);
     }
   }

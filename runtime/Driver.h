@@ -15,11 +15,18 @@ struct tile_rt_properties {
   int64_t shared_bytes; ///< The most that a block may have.
 };
 
+/// How many elements' room a view takes before its address, and from it on. Empty if `after` is 0.
+struct tile_rt_reach {
+  int64_t before;
+  int64_t after;
+};
+
 struct tile_rt_frame {
   const struct tile_rt_function *function;
   const struct tile_rt_variant *variant;
-  tile_rt_body *body;   ///< The variant's own, or a tuned one.
-  const int64_t *words; ///< The variant's parameters.
+  tile_rt_body *body;            ///< The variant's own, or a tuned one.
+  const int64_t *words;          ///< The variant's parameters.
+  struct tile_rt_reach *reaches; ///< Of each parameter.
   tile_call call;
 
   tile_device device;

@@ -8,8 +8,6 @@
 #define MAP_SIZE_LIMIT (INT64_C(1) << 31)
 #define MAP_STRIDE_LIMIT (INT64_C(1) << 40)
 
-enum { MAP_ROW_ALIGNMENT = 16 };
-
 struct encoded_map {
   _Alignas(TILE_RT_MAP_BYTES) char bytes[TILE_RT_MAP_BYTES];
 };
@@ -32,39 +30,46 @@ static bool meets(const struct tile_rt_requirement *requirement, const int64_t *
          tile_rt_is_empty(words, view);
 }
 
-/// False if the hardware cannot describe the view.
+/// False if the hardware cannot describe the view. Limits are powers of two, so each is tested
+/// once, on the bits of all the axes together.
 static bool describe_map(const struct tile_rt_map *map, const int64_t *words,
-                         struct tile_rt_map_shape *shape) {
+                         struct tile_rt_map_shape *restrict shape) {
   struct tile_rt_view view = map->view;
-  if (view.rank < 1 || view.rank > TILE_RT_MAP_RANK || tile_rt_is_empty(words, view) ||
-      words[view.word] % MAP_ROW_ALIGNMENT != 0)
+  if (view.rank < 1 || view.rank > TILE_RT_MAP_RANK || words[view.word] == 0)
+    return false;
+  const int64_t *sizes = tile_rt_sizes(words, view);
+  const int64_t *strides = tile_rt_strides(words, view);
+  uint64_t row = sizes[map->axes[0]];
+  // Half a byte past the end would be read from memory instead of being zero.
+  if ((row > 1 && strides[map->axes[0]] != 1) || row * view.bits % 8 != 0)
     return false;
   shape->address = (void *)words[view.word];
   shape->rank = (uint32_t)view.rank;
   shape->element_bytes = (uint32_t)(view.bits + 7) / 8;
   shape->swizzle_bytes = (uint32_t)map->swizzle_bytes;
+  shape->sizes[0] = view.bits == 4 ? row / 2 : row;
   shape->strides[0] = 0;
-  for (int64_t i = 0; i < view.rank; ++i) {
-    int64_t size = tile_rt_sizes(words, view)[map->axes[i]];
-    int64_t stride = tile_rt_strides(words, view)[map->axes[i]];
-    if (size >= MAP_SIZE_LIMIT || (size > 1 && (stride <= 0 || stride >= MAP_STRIDE_LIMIT)))
-      return false;
-    if (i == 0) {
-      // Half a byte past the end would be read from memory instead of being zero.
-      if ((size > 1 && stride != 1) || size * view.bits % 8 != 0)
-        return false;
-      size = view.bits == 4 ? size / 2 : size;
-    } else {
-      // The driver checks even a stride that is never used.
-      int64_t bytes = size > 1 ? stride * view.bits / 8 : MAP_ROW_ALIGNMENT;
-      if (bytes == 0 || bytes >= MAP_STRIDE_LIMIT || bytes % MAP_ROW_ALIGNMENT != 0)
-        return false;
-      shape->strides[i - 1] = bytes;
-    }
+  shape->box[0] = (uint32_t)map->box[0];
+
+  // One less than 0 has every bit, so that an empty axis and a stride of 0 are out of range.
+  uint64_t all_sizes = row | (row - 1);
+  uint64_t all_strides = 0;
+  uint64_t below_strides = 0;
+  int halving = view.bits == 4;
+  for (int64_t i = 1; i < view.rank; ++i) {
+    uint64_t size = sizes[map->axes[i]];
+    // The driver checks even a stride that is never used.
+    uint64_t bytes = size > 1 ? (uint64_t)strides[map->axes[i]] * shape->element_bytes >> halving
+                              : TILE_RT_MAP_ROW_ALIGNMENT;
+    all_sizes |= size | (size - 1);
+    all_strides |= bytes;
+    below_strides |= bytes - 1;
     shape->sizes[i] = size;
+    shape->strides[i - 1] = bytes;
     shape->box[i] = (uint32_t)map->box[i];
   }
-  return true;
+  return all_sizes < MAP_SIZE_LIMIT && (all_strides | below_strides) < MAP_STRIDE_LIMIT &&
+         (all_strides | words[view.word]) % TILE_RT_MAP_ROW_ALIGNMENT == 0;
 }
 
 /// The blocks that run `trips` in whole clusters, or 0 if the device cannot.
@@ -86,9 +91,10 @@ static int64_t blocks_in_clusters(const struct tile_rt_frame *frame,
 }
 
 /// Returns TILE_RT_MISMATCH, having launched nothing, if the version does not fit.
-static tile_status try_version(struct tile_rt_frame *frame, const struct tile_rt_kernel *kernel,
-                               const struct tile_rt_version *version, int64_t *words,
-                               int64_t trips) {
+__attribute__((noinline)) static tile_status try_version(struct tile_rt_frame *frame,
+                                                         const struct tile_rt_kernel *kernel,
+                                                         const struct tile_rt_version *version,
+                                                         int64_t *words, int64_t trips) {
   const struct tile_rt_driver *driver = frame->image->driver;
   if (version->shared_bytes > frame->properties.shared_bytes)
     return TILE_RT_MISMATCH;
@@ -141,6 +147,8 @@ static tile_status try_version(struct tile_rt_frame *frame, const struct tile_rt
   }
   return status;
 }
+
+int64_t tile_rt_is_launching(struct tile_rt_frame *frame) { return frame->launching; }
 
 tile_status tile_rt_launch(struct tile_rt_frame *frame, const struct tile_rt_kernel *kernel,
                            int64_t *words) {

@@ -10,26 +10,36 @@
 
 static int64_t magnitude(int64_t value) { return value < 0 ? -value : value; }
 
-static int64_t bytes_of(int64_t elements, int64_t bits) {
-  return bits == 4 ? (elements + 1) / 2 : elements * (bits / 8);
+struct tile_rt_reach tile_rt_reach_of(const int64_t *words, struct tile_rt_view view) {
+  if (tile_rt_is_empty(words, view))
+    return (struct tile_rt_reach){0, 0};
+  struct tile_rt_reach reach = {0, 1};
+  for (int64_t axis = 0; axis < view.rank; ++axis) {
+    int64_t last = (tile_rt_sizes(words, view)[axis] - 1) * tile_rt_strides(words, view)[axis];
+    *(last < 0 ? &reach.before : &reach.after) += magnitude(last);
+  }
+  return reach;
 }
 
 struct tile_rt_span tile_rt_span_of(const int64_t *words, struct tile_rt_view view) {
-  uintptr_t address = (uintptr_t)words[view.word];
-  if (tile_rt_is_empty(words, view))
-    return (struct tile_rt_span){address, address};
-  int64_t before = 0;
-  int64_t after = 1;
-  for (int64_t axis = 0; axis < view.rank; ++axis) {
-    int64_t reach = (tile_rt_sizes(words, view)[axis] - 1) * tile_rt_strides(words, view)[axis];
-    *(reach < 0 ? &before : &after) += magnitude(reach);
+  return tile_rt_span_at((uintptr_t)words[view.word], tile_rt_reach_of(words, view), view.bits);
+}
+
+/// Whether each axis steps past all the later ones, as it does in most tensors.
+static bool is_row_major(const int64_t *words, struct tile_rt_view view) {
+  int64_t last = 0;
+  for (int64_t axis = view.rank - 1; axis >= 0; --axis) {
+    int64_t steps = tile_rt_sizes(words, view)[axis] - 1;
+    if (tile_rt_strides(words, view)[axis] <= last && steps > 0)
+      return false;
+    last += steps * tile_rt_strides(words, view)[axis];
   }
-  return (struct tile_rt_span){address - bytes_of(before, view.bits),
-                               address + bytes_of(after, view.bits)};
+  return true;
 }
 
 /// Whether a step along one axis is no step, or is also some steps along another.
-static bool overlaps_itself(const int64_t *words, struct tile_rt_view view) {
+__attribute__((noinline)) static bool overlaps_itself(const int64_t *words,
+                                                      struct tile_rt_view view) {
   const int64_t *sizes = tile_rt_sizes(words, view);
   const int64_t *strides = tile_rt_strides(words, view);
   int64_t count = 1;
@@ -52,7 +62,7 @@ static bool overlaps_itself(const int64_t *words, struct tile_rt_view view) {
 }
 
 /// Whether the elements fill their span: each axis steps over exactly the ones inside it.
-static bool is_dense(const int64_t *words, struct tile_rt_view view) {
+__attribute__((noinline)) static bool is_dense(const int64_t *words, struct tile_rt_view view) {
   const int64_t *sizes = tile_rt_sizes(words, view);
   const int64_t *strides = tile_rt_strides(words, view);
   int64_t filled = 1;
@@ -72,10 +82,15 @@ static bool holds_an_end(struct tile_rt_span dense, struct tile_rt_span other) {
          (dense.begin < other.end && other.end <= dense.end);
 }
 
-static bool certainly_meet(const int64_t *words, struct tile_rt_view a, struct tile_rt_span a_span,
-                           struct tile_rt_view b, struct tile_rt_span b_span) {
-  if (a_span.end <= b_span.begin || b_span.end <= a_span.begin)
-    return false;
+static bool intersect(struct tile_rt_span a, struct tile_rt_span b) {
+  return a.begin < b.end && b.begin < a.end;
+}
+
+/// Given that the spans intersect.
+__attribute__((noinline)) static bool certainly_meet(const int64_t *words, struct tile_rt_view a,
+                                                     struct tile_rt_span a_span,
+                                                     struct tile_rt_view b,
+                                                     struct tile_rt_span b_span) {
   return words[a.word] == words[b.word] || a_span.begin == b_span.begin ||
          a_span.end == b_span.end || (holds_an_end(a_span, b_span) && is_dense(words, a)) ||
          (holds_an_end(b_span, a_span) && is_dense(words, b));
@@ -92,12 +107,11 @@ tile_status tile_rt_check_overlap(struct tile_rt_frame *frame, const struct tile
     const struct tile_rt_parameter *a = &parameters[i];
     if (spans[i].begin == spans[i].end)
       continue;
-    if (a->written && overlaps_itself(words, a->view))
+    if (a->written && !is_row_major(words, a->view) && overlaps_itself(words, a->view))
       return tile_rt_fail(frame, TILE_ERROR_ARGUMENT,
                           "argument '%s' is written, but its strides make it overlap itself",
                           a->name);
-    if (frame->scratch_peak > 0 && spans[i].begin < workspace.end &&
-        workspace.begin < spans[i].end &&
+    if (intersect(spans[i], workspace) && frame->scratch_peak > 0 &&
         (holds_an_end(workspace, spans[i]) ||
          (holds_an_end(spans[i], workspace) && is_dense(words, a->view))))
       return tile_rt_fail(frame, TILE_ERROR_WORKSPACE, "argument '%s' overlaps the workspace",
@@ -106,7 +120,7 @@ tile_status tile_rt_check_overlap(struct tile_rt_frame *frame, const struct tile
       first_written = i;
     for (int64_t j = a->written ? 0 : first_written; j < i; ++j) {
       const struct tile_rt_parameter *b = &parameters[j];
-      if ((a->written || b->written) && spans[j].begin != spans[j].end &&
+      if (intersect(spans[i], spans[j]) && (a->written || b->written) &&
           certainly_meet(words, a->view, spans[i], b->view, spans[j]))
         return tile_rt_fail(frame, TILE_ERROR_ARGUMENT,
                             "argument '%s' is written, but overlaps argument '%s'",

@@ -24,6 +24,7 @@ enum {
   TILE_RT_MESSAGE_BYTES = 1024,
   TILE_RT_MAP_BYTES = 128,
   TILE_RT_MAP_RANK = 5,
+  TILE_RT_MAP_ROW_ALIGNMENT = 16,
   TILE_RT_CONTEXTS = 16,
 };
 
@@ -187,6 +188,8 @@ tile_status tile_rt_scratch(struct tile_rt_frame *frame, int64_t *view, int64_t 
 int64_t tile_rt_scratch_mark(struct tile_rt_frame *frame);
 void tile_rt_scratch_release(struct tile_rt_frame *frame, int64_t mark);
 int64_t tile_rt_processors(struct tile_rt_frame *frame);
+/// Whether this is the run that launches. The dry run need not pass a kernel's arguments.
+int64_t tile_rt_is_launching(struct tile_rt_frame *frame);
 /// Fills in the first word itself.
 tile_status tile_rt_launch(struct tile_rt_frame *frame, const struct tile_rt_kernel *kernel,
                            int64_t *words);

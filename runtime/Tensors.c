@@ -4,6 +4,8 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 struct type_name {
   char text[48];
@@ -35,8 +37,12 @@ static struct type_name name_of(tile_dtype type) {
   return name;
 }
 
-static bool same_type(tile_dtype a, tile_dtype b) {
-  return a.code == b.code && a.bits == b.bits && a.lanes == b.lanes;
+static bool same_type(tile_dtype a, tile_dtype b) { return memcmp(&a, &b, sizeof a) == 0; }
+
+__attribute__((cold, noinline)) static tile_status
+refuse_type(struct tile_rt_frame *frame, const char *name, tile_dtype given, tile_dtype expected) {
+  return tile_rt_reject(frame, "argument '%s' has type %s, expected %s", name, name_of(given).text,
+                        name_of(expected).text);
 }
 
 static tile_status fail_too_large(struct tile_rt_frame *frame, const char *name) {
@@ -44,36 +50,48 @@ static tile_status fail_too_large(struct tile_rt_frame *frame, const char *name)
                       "argument '%s' is too large: its sizes or strides overflow", name);
 }
 
+/// Copies the sizes and strides, and measures how far the elements reach, in the same pass.
 static tile_status read_layout(struct tile_rt_frame *frame, const char *name,
-                               const tile_tensor *tensor, int64_t *sizes, int64_t *strides) {
-  if (tensor->ndim > 0 && !tensor->shape)
+                               const tile_tensor *tensor, int64_t *restrict sizes,
+                               struct tile_rt_reach *reach) {
+  int64_t rank = tensor->ndim;
+  if (!tensor->shape && rank > 0)
     return tile_rt_fail(frame, TILE_ERROR_ARGUMENT, "argument '%s' has a null shape", name);
   int64_t count = 1;
   int64_t span = 0;
-  for (int32_t axis = tensor->ndim - 1; axis >= 0; --axis) {
-    int64_t size = tensor->shape[axis];
-    int64_t stride = tensor->strides ? tensor->strides[axis] : count;
-    if (size < 0)
-      return tile_rt_fail(frame, TILE_ERROR_ARGUMENT,
-                          "argument '%s' has the negative size %" PRId64 " along axis %d", name,
-                          size, axis);
-    int64_t counted = size > 1 ? size : 1;
-    int64_t reach;
-    if (stride < -TILE_RT_LARGEST_SPAN || stride > TILE_RT_LARGEST_SPAN ||
-        __builtin_mul_overflow(count, counted, &count) ||
-        __builtin_mul_overflow(counted - 1, stride < 0 ? -stride : stride, &reach) ||
-        __builtin_add_overflow(span, reach, &span) || count > TILE_RT_LARGEST_SPAN ||
-        span > TILE_RT_LARGEST_SPAN)
+  int64_t sum = 0;
+  bool empty = false;
+  for (int64_t axis = rank - 1; axis >= 0; --axis) {
+    int64_t size = sizes[axis] = tensor->shape[axis];
+    int64_t stride = sizes[rank + axis] = tensor->strides ? tensor->strides[axis] : count;
+    if ((uint64_t)stride + TILE_RT_LARGEST_SPAN > 2 * TILE_RT_LARGEST_SPAN)
       return fail_too_large(frame, name);
-    sizes[axis] = size;
-    strides[axis] = stride;
+    if (size > 0) {
+      int64_t step;
+      if (__builtin_mul_overflow(count, size, &count) ||
+          __builtin_mul_overflow(size - 1, llabs(stride), &step) ||
+          __builtin_add_overflow(span, step, &span))
+        return fail_too_large(frame, name);
+      sum += (size - 1) * stride;
+    } else if (size == 0) {
+      empty = true;
+    } else {
+      return tile_rt_fail(frame, TILE_ERROR_ARGUMENT,
+                          "argument '%s' has the negative size %" PRId64 " along axis %" PRId64,
+                          name, size, axis);
+    }
   }
+  if (count > TILE_RT_LARGEST_SPAN || span > TILE_RT_LARGEST_SPAN)
+    return fail_too_large(frame, name);
+  int64_t before = (span - sum) >> 1;
+  *reach = (struct tile_rt_reach){before, empty ? 0 : span - before + 1};
   return TILE_OK;
 }
 
 /// Checks the packing of a four-bit tensor, and counts in elements what arrived in bytes.
-static tile_status unpack(struct tile_rt_frame *frame, const char *name, bool in_bytes,
-                          int64_t rank, int64_t *sizes, int64_t *strides) {
+__attribute__((noinline)) static tile_status unpack(struct tile_rt_frame *frame, const char *name,
+                                                    bool in_bytes, int64_t rank, int64_t *sizes,
+                                                    int64_t *strides) {
   int64_t packed = rank - 1;
   bool empty = false;
   for (int64_t axis = 0; axis < rank; ++axis) {
@@ -108,18 +126,18 @@ static tile_status unpack(struct tile_rt_frame *frame, const char *name, bool in
 }
 
 static tile_status match_layout(struct tile_rt_frame *frame,
-                                const struct tile_rt_parameter *parameter, int64_t *words) {
-  int64_t *sizes = words + parameter->view.word + 1;
+                                const struct tile_rt_parameter *parameter, int64_t *sizes,
+                                bool empty) {
   int64_t *strides = sizes + parameter->view.rank;
   for (int64_t axis = 0; axis < parameter->view.rank; ++axis)
-    if (parameter->sizes[axis] >= 0 && parameter->sizes[axis] != sizes[axis])
+    if (parameter->sizes[axis] != sizes[axis] && parameter->sizes[axis] >= 0)
       return tile_rt_reject(
           frame, "argument '%s' has size %" PRId64 " along axis %" PRId64 ", expected %" PRId64,
           parameter->name, sizes[axis], axis, parameter->sizes[axis]);
   int64_t unit = parameter->unit_axis;
   if (unit < 0 || strides[unit] == 1)
     return TILE_OK;
-  if (sizes[unit] > 1 && !tile_rt_is_empty(words, parameter->view))
+  if (sizes[unit] > 1 && !empty)
     return tile_rt_reject(frame,
                           "argument '%s' has stride %" PRId64 " along axis %" PRId64 ", expected 1",
                           parameter->name, strides[unit], unit);
@@ -128,57 +146,82 @@ static tile_status match_layout(struct tile_rt_frame *frame,
   return TILE_OK;
 }
 
-tile_status tile_rt_bind_shape(struct tile_rt_frame *frame,
-                               const struct tile_rt_parameter *parameter, const tile_tensor *tensor,
-                               int64_t *words) {
+static tile_status bind_shape(struct tile_rt_frame *frame,
+                              const struct tile_rt_parameter *parameter, const tile_tensor *tensor,
+                              int64_t *words, struct tile_rt_reach *reach) {
   const char *name = parameter->name;
   int64_t rank = parameter->view.rank;
   int64_t *view = words + parameter->view.word;
   if (!tensor) {
-    for (int64_t i = 0; i <= 2 * rank; ++i)
-      view[i] = 0;
+    memset(view, 0, (1 + 2 * rank) * sizeof *view);
+    reach->after = 0;
     return parameter->optional ? TILE_OK : tile_rt_reject(frame, "argument '%s' is null", name);
   }
 
   tile_dtype expected = tile_make_dtype((uint8_t)parameter->code, (uint8_t)parameter->view.bits, 1);
-  bool in_bytes =
-      expected.bits == 4 && (same_type(tensor->dtype, TILE_U8) ||
-                             same_type(tensor->dtype, tile_make_dtype(expected.code, 4, 2)));
-  if (!in_bytes && !same_type(tensor->dtype, expected))
-    return !frame->reason ? TILE_RT_MISMATCH
-                          : tile_rt_reject(frame, "argument '%s' has type %s, expected %s", name,
-                                           name_of(tensor->dtype).text, name_of(expected).text);
+  bool in_bytes = !same_type(tensor->dtype, expected);
+  if (in_bytes &&
+      (expected.bits != 4 || !(same_type(tensor->dtype, TILE_U8) ||
+                               same_type(tensor->dtype, tile_make_dtype(expected.code, 4, 2)))))
+    return frame->reason ? refuse_type(frame, name, tensor->dtype, expected) : TILE_RT_MISMATCH;
   if (tensor->ndim != rank)
     return tile_rt_reject(frame, "argument '%s' has rank %d, expected %" PRId64, name, tensor->ndim,
                           rank);
 
   view[0] = TILE_RT_NO_DATA;
-  tile_status status = read_layout(frame, name, tensor, view + 1, view + 1 + rank);
-  if (status == TILE_OK && expected.bits == 4)
+  tile_status status = read_layout(frame, name, tensor, view + 1, reach);
+  if (status == TILE_OK && expected.bits == 4) {
     status = unpack(frame, name, in_bytes, rank, view + 1, view + 1 + rank);
-  return status == TILE_OK ? match_layout(frame, parameter, words) : status;
+    if (status == TILE_OK)
+      *reach = tile_rt_reach_of(words, parameter->view);
+  }
+  return status == TILE_OK ? match_layout(frame, parameter, view + 1, reach->after == 0) : status;
 }
 
-tile_status tile_rt_bind_address(struct tile_rt_frame *frame,
-                                 const struct tile_rt_parameter *parameter,
-                                 const tile_tensor *tensor, int64_t *words,
-                                 struct tile_rt_span *span) {
-  if (tile_rt_is_empty(words, parameter->view))
-    return TILE_OK;
-  if (!tensor->data)
-    return tile_rt_fail(frame, TILE_ERROR_ARGUMENT, "argument '%s' has elements but null data",
-                        parameter->name);
-  uintptr_t address;
-  if (__builtin_add_overflow((uintptr_t)tensor->data, tensor->byte_offset, &address))
-    return fail_too_large(frame, parameter->name);
-  uintptr_t alignment = (parameter->view.bits + 7) / 8;
-  if (address & (alignment - 1))
-    return tile_rt_fail(frame, TILE_ERROR_ARGUMENT,
-                        "argument '%s' is at address %#" PRIxPTR
-                        ", which is not aligned to its %" PRIuPTR "-byte elements",
-                        parameter->name, address, alignment);
-  words[parameter->view.word] = (int64_t)address;
-  *span = tile_rt_span_of(words, parameter->view);
-  return span->begin <= address && address < span->end ? TILE_OK
-                                                       : fail_too_large(frame, parameter->name);
+tile_status tile_rt_bind_shapes(struct tile_rt_frame *frame, const struct tile_rt_variant *variant,
+                                const int64_t *arguments, int64_t *words) {
+  const struct tile_rt_parameter *parameter = variant->parameters;
+  const struct tile_rt_parameter *end = parameter + frame->function->parameter_count;
+  for (struct tile_rt_reach *reach = frame->reaches; parameter < end;
+       ++parameter, ++arguments, ++reach) {
+    if (parameter->view.rank < 0) {
+      words[parameter->view.word] = *arguments;
+      reach->after = 0;
+      continue;
+    }
+    tile_status status =
+        bind_shape(frame, parameter, (const tile_tensor *)*arguments, words, reach);
+    if (status != TILE_OK)
+      return status;
+  }
+  return TILE_OK;
+}
+
+tile_status tile_rt_bind_addresses(struct tile_rt_frame *frame, const int64_t *arguments,
+                                   int64_t *restrict words, struct tile_rt_span *restrict spans) {
+  for (int64_t i = 0; i < frame->function->parameter_count; ++i) {
+    const struct tile_rt_parameter *parameter = &frame->variant->parameters[i];
+    const tile_tensor *tensor = (const tile_tensor *)arguments[i];
+    if (frame->reaches[i].after == 0) {
+      spans[i] = (struct tile_rt_span){0, 0};
+      continue;
+    }
+    if (!tensor->data)
+      return tile_rt_fail(frame, TILE_ERROR_ARGUMENT, "argument '%s' has elements but null data",
+                          parameter->name);
+    uintptr_t address;
+    if (__builtin_add_overflow((uintptr_t)tensor->data, tensor->byte_offset, &address))
+      return fail_too_large(frame, parameter->name);
+    uintptr_t alignment = ((uintptr_t)parameter->view.bits + 7) / 8;
+    if (address & (alignment - 1))
+      return tile_rt_fail(frame, TILE_ERROR_ARGUMENT,
+                          "argument '%s' is at address %#" PRIxPTR
+                          ", which is not aligned to its %" PRIuPTR "-byte elements",
+                          parameter->name, address, alignment);
+    words[parameter->view.word] = (int64_t)address;
+    spans[i] = tile_rt_span_at(address, frame->reaches[i], parameter->view.bits);
+    if (address < spans[i].begin || spans[i].end <= address)
+      return fail_too_large(frame, parameter->name);
+  }
+  return TILE_OK;
 }

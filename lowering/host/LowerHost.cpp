@@ -164,7 +164,13 @@ private:
   }
 
   void lower(LaunchOp op) {
-    fillBuffer(op->getOperands(), 1);
+    fillBuffer(op.getExtents(), 1);
+    Value isLaunching = arith::CmpIOp::create(
+        b, arith::CmpIPredicate::ne, callRuntime("tile_rt_is_launching", word), constant(0));
+    auto passing = scf::IfOp::create(b, isLaunching);
+    b.setInsertionPointToStart(passing.thenBlock());
+    fillBuffer(op.getArguments(), 1 + std::ssize(op.getExtents()));
+    b.setInsertionPointAfter(passing);
     Value table = LLVM::AddressOfOp::create(b, declarations.kernelTable(op.getKernel()));
     callRuntime("tile_rt_launch", status, {table, buffer});
   }
