@@ -87,7 +87,8 @@ def measure(loop: ctypes.CDLL, path: Path, given: list[torch.Tensor]) -> bool:
             samples[name].append((time.perf_counter() - start) * 1e6 / CALLS)
     base, *others = (statistics.median(each) for each in samples.values())
     columns = (f"{name} {us - base:+.2f}" for name, us in zip([*batches][1:], others, strict=True))
-    verdict = "ok" if others[0] - base <= LIMIT_US else "FAIL"
+    gated = (statistics.median(samples[name]) for name in ("outputs given", "outputs allocated"))
+    verdict = "ok" if max(gated) - base <= LIMIT_US else "FAIL"
     subject = f"{path.stem:10} {len(tensors):2} tensors, workspace {workspace.numel():8} B"
     print(subject, f"C {base:5.2f} us", *columns, verdict, sep="   ")
     return verdict == "ok"

@@ -63,6 +63,20 @@ class Functions(Case):
         self.assertIs(type(y), torch.Tensor)
         assert_close((y, norm), (x / x.norm(), x.norm()))
 
+    def test_outputs_are_ordinary_tensors(self):
+        self.assertIsNotNone(frameworks.of_type(torch.Tensor).allocators)
+        for rows in (3, 0):
+            y, plain = lib.affine(normal(rows, 5), scale=2), torch.empty(rows, 5, device=DEVICE)
+            self.assertEqual((y.stride(), y.device, y._base), (plain.stride(), plain.device, None))
+            self.assertFalse(y.is_inference())
+            y.resize_(1000)
+        with torch.inference_mode():
+            self.assertTrue(lib.affine(normal(3, 5), scale=2).is_inference())
+
+    def test_an_output_too_large_to_allocate(self):
+        huge = normal(1, 1).expand(1 << 25, 1 << 25)
+        self.assertRaisesRegex(RuntimeError, "allocate", lib.affine, huge, scale=2)
+
     def test_four_bit_pairs(self):
         codes = torch.tensor([[0x21, 0x43]], dtype=torch.uint8, device=DEVICE)
         assert_close(lib.negate_codes(codes.view(torch.float4_e2m1fn_x2))[0], codes ^ 0x88)

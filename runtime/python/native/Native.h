@@ -48,6 +48,11 @@ struct framework {
   const struct dlpack_exchange *exchange; ///< Or null.
   bool has_buffers;
   bool waits;
+  /// See `Allocators` in frameworks.py. All are null if it has none.
+  PyObject *empty_on_cpu;
+  PyObject *empty_on_gpu;
+  PyObject *current_gpu;
+  PyObject *dtypes;
 };
 
 struct argument {

@@ -59,9 +59,11 @@ static bool could_fit(const struct call *call, PyObject *variant) {
     bool is_bytes = bits == 4 && tensor->dtype.code == TILE_CODE_UINT && tensor->dtype.bits == 8;
     if ((!has_type && !is_bytes) || tensor->ndim != PyTuple_Size(fixed))
       return false;
-    for (int32_t axis = 0; axis < tensor->ndim; ++axis)
-      if (integer_at(fixed, axis) >= 0 && integer_at(fixed, axis) != size_of(tensor, layout, axis))
+    for (int32_t axis = 0; axis < tensor->ndim; ++axis) {
+      int64_t size = integer_at(fixed, axis);
+      if (size >= 0 && size != size_of(tensor, layout, axis))
         return false;
+    }
   }
   return true;
 }
@@ -77,9 +79,10 @@ static void shape_output(struct call *call, Py_ssize_t index) {
   tile_dtype type = tile_make_dtype(integer_at(layout, CODE), integer_at(layout, BITS), 1);
   int64_t unit = integer_at(layout, UNIT_AXIS);
   uint64_t step = rank > 0 ? output->shape[unit] + (type.bits == 4 && output->shape[unit] % 2) : 0;
+  step += step == 0;
   for (int32_t axis = rank - 1; axis >= 0; --axis) {
     output->strides[axis] = axis == unit ? 1 : (int64_t)step;
-    step *= axis == unit ? 1 : output->shape[axis];
+    step *= axis == unit || output->shape[axis] == 0 ? 1 : output->shape[axis];
   }
   tile_device device = call->first ? call->first->tensor.device : tile_cpu();
   output->tensor = tile_strided(NULL, device, type, rank, output->shape, output->strides);
@@ -115,37 +118,67 @@ bool plan_call(struct call *call) {
   return check_status(function, try_variant(call, to_blame));
 }
 
+static PyObject *tuple_of(const int64_t *numbers, int32_t count) {
+  PyObject *tuple = PyTuple_New(count);
+  for (int32_t i = 0; tuple && i < count; ++i) {
+    PyObject *number = PyLong_FromLongLong(numbers[i]);
+    if (!number || PyTuple_SetItem(tuple, i, number) != 0)
+      Py_CLEAR(tuple);
+  }
+  return tuple;
+}
+
 PyObject *describe_output(const struct call *call, Py_ssize_t index) {
   const struct argument *output = &call->arguments[index];
   PyObject *layout = PyTuple_GetItem(call->variant, index);
-  PyObject *shape = PyTuple_New(output->tensor.ndim);
-  for (int32_t axis = 0; shape && axis < output->tensor.ndim; ++axis) {
-    PyObject *size = PyLong_FromLongLong(output->shape[axis]);
-    if (!size || PyTuple_SetItem(shape, axis, size) != 0)
-      Py_CLEAR(shape);
-  }
-  return Py_BuildValue("NOO", shape, PyTuple_GetItem(layout, TYPE_NAME),
-                       PyTuple_GetItem(layout, UNIT_AXIS));
+  return Py_BuildValue("NOO", tuple_of(output->shape, output->tensor.ndim),
+                       PyTuple_GetItem(layout, TYPE_NAME), PyTuple_GetItem(layout, UNIT_AXIS));
 }
 
-static bool allocate_output(struct call *call, Py_ssize_t index) {
-  static PyObject *method;
-  if (!method && !(method = PyUnicode_InternFromString("output")))
-    return false;
-  if (!call->first)
-    return refuse(call, index, PyExc_TypeError, "is missing, and no input gives its device");
-  struct argument *output = &call->arguments[index];
-  PyObject *description = describe_output(call, index);
-  if (description)
-    output->value = PyObject_CallMethodObjArgs(call->framework->methods, method, call->first->value,
-                                               description, NULL);
-  Py_XDECREF(description);
-  if (!output->value)
-    return false;
+/// The framework's quick allocator for the call's device. Null if it has none, or on an exception.
+static PyObject *find_allocator(const struct call *call) {
+  const struct framework *framework = call->framework;
+  tile_device device = call->first->tensor.device;
+  if (device.device_type == TILE_CPU)
+    return framework->empty_on_cpu;
+  if (!framework->empty_on_gpu ||
+      (device.device_type != TILE_CUDA && device.device_type != TILE_ROCM))
+    return NULL;
+  PyObject *current = PyObject_CallNoArgs(framework->current_gpu);
+  bool is_current = current && PyLong_AsLong(current) == device.device_id;
+  Py_XDECREF(current);
+  return is_current ? framework->empty_on_gpu : NULL;
+}
 
+static PyObject *make_output(const struct call *call, Py_ssize_t index, PyObject *allocator) {
+  const struct argument *output = &call->arguments[index];
+  PyObject *name = PyTuple_GetItem(PyTuple_GetItem(call->variant, index), TYPE_NAME);
+  PyObject *dtype = allocator ? PyDict_GetItem(call->framework->dtypes, name) : NULL;
+  if (!dtype) {
+    static PyObject *method;
+    if (!method && !(method = PyUnicode_InternFromString("output")))
+      return NULL;
+    PyObject *description = describe_output(call, index);
+    PyObject *made = description ? PyObject_CallMethodObjArgs(call->framework->methods, method,
+                                                              call->first->value, description, NULL)
+                                 : NULL;
+    Py_XDECREF(description);
+    return made;
+  }
+  PyObject *shape = tuple_of(output->shape, output->tensor.ndim);
+  PyObject *strides = shape ? tuple_of(output->strides, output->tensor.ndim) : NULL;
+  PyObject *made =
+      strides ? PyObject_CallFunctionObjArgs(allocator, shape, strides, dtype, NULL) : NULL;
+  Py_XDECREF(shape);
+  Py_XDECREF(strides);
+  return made;
+}
+
+static bool allocate_output(struct call *call, Py_ssize_t index, PyObject *allocator) {
+  struct argument *output = &call->arguments[index];
   // Counted in bytes, the shape of a four-bit tensor need not show which axis is packed.
   bool is_packed = output->tensor.dtype.bits == 4;
-  if (!read_tensor(call, index))
+  if (!(output->value = make_output(call, index, allocator)) || !read_tensor(call, index))
     return false;
   if (is_packed) {
     tile_tensor bytes = output->tensor;
@@ -157,8 +190,18 @@ static bool allocate_output(struct call *call, Py_ssize_t index) {
 }
 
 bool allocate_outputs(struct call *call) {
-  for (Py_ssize_t i = 0; i < call->function->count; ++i)
-    if (is_to_allocate(call, i) && !allocate_output(call, i))
+  Py_ssize_t index = 0;
+  while (index < call->function->count && !is_to_allocate(call, index))
+    ++index;
+  if (index == call->function->count)
+    return true;
+  if (!call->first)
+    return refuse(call, index, PyExc_TypeError, "is missing, and no input gives its device");
+  PyObject *allocator = find_allocator(call);
+  if (!allocator && PyErr_Occurred())
+    return false;
+  for (; index < call->function->count; ++index)
+    if (is_to_allocate(call, index) && !allocate_output(call, index, allocator))
       return false;
   return true;
 }

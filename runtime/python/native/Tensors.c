@@ -24,6 +24,16 @@ static bool has_flag(PyObject *methods, const char *name) {
   return flag == Py_True;
 }
 
+static bool read_allocators(struct framework *framework) {
+  // `methods` keeps them alive.
+  PyObject *allocators = PyObject_GetAttrString(framework->methods, "allocators");
+  Py_XDECREF(allocators);
+  return allocators == Py_None ||
+         (allocators &&
+          PyArg_ParseTuple(allocators, "OOOO!", &framework->empty_on_cpu, &framework->empty_on_gpu,
+                           &framework->current_gpu, &PyDict_Type, &framework->dtypes));
+}
+
 static const struct framework *framework_of(PyObject *type) {
   static PyObject *known;
   if (!known && !(known = PyDict_New()))
@@ -37,8 +47,12 @@ static const struct framework *framework_of(PyObject *type) {
   Py_XDECREF(module);
   if (!methods)
     return NULL;
-  struct framework found = {methods, exchange_of(methods), has_flag(methods, "has_buffers"),
-                            has_flag(methods, "waits")};
+  struct framework found = {.methods = methods,
+                            .exchange = exchange_of(methods),
+                            .has_buffers = has_flag(methods, "has_buffers"),
+                            .waits = has_flag(methods, "waits")};
+  if (!read_allocators(&found))
+    return NULL;
   // Another thread may have got there first, and be using its entry.
   entry = PyBytes_FromStringAndSize((const char *)&found, sizeof found);
   PyObject *kept = entry ? PyObject_CallMethod(known, "setdefault", "OO", type, entry) : NULL;

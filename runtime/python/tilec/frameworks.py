@@ -7,9 +7,9 @@ of its tensors has done that.
 import ctypes
 import importlib
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from .errors import CallError
 from .signature import TYPES
@@ -76,11 +76,21 @@ def type_of(dtype: object) -> str:
     return _TYPE_OF_NAME[name]
 
 
+class Allocators(NamedTuple):
+    """Functions of C that make a tensor from its shape, its strides and one of `dtypes`."""
+
+    on_cpu: Callable[..., Any]
+    on_current_gpu: Callable[..., Any]
+    current_gpu: Callable[[], int]
+    dtypes: dict[str, Any]
+
+
 class Framework:
     """Any producer of DLPack tensors. Its streams are unknown, so a call waits for its launches."""
 
     has_buffers = False
     waits = True
+    allocators: Allocators | None = None
 
     def __init__(self, exchange: object) -> None:
         self.exchange = exchange
@@ -198,6 +208,16 @@ class PyTorch(Framework):
             if hasattr(self._torch, name)
         }
 
+    def find_allocators(self, kind: type) -> None:
+        """Those that `torch.compile`'s own code calls. They are private, but take half the time."""
+        native = self._torch._C
+        guards = getattr(getattr(native, "_dynamo", None), "guards", None)
+        on_cpu, on_gpu = (getattr(guards, f"_empty_strided_{on}", None) for on in ("cpu", "cuda"))
+        # Other subclasses may want outputs of their own kind.
+        if on_cpu and on_gpu and kind in (self._torch.Tensor, self._torch.nn.Parameter):
+            current = getattr(native, "_cuda_getDevice", self._torch.cuda.current_device)
+            self.allocators = Allocators(on_cpu, on_gpu, current, self._dtypes)
+
     def pointer(self, tensor: Any, address: int) -> Pointer:
         device = str(tensor.device).replace("cuda", "rocm" if self._torch.version.hip else "cuda")
         shape, strides = list(map(int, tensor.shape)), list(map(int, tensor.stride()))
@@ -217,16 +237,20 @@ class PyTorch(Framework):
 
 
 def of_type(kind: type) -> Framework:
-    exchange = getattr(kind, "__dlpack_c_exchange_api__", None)
-    for module, name, framework in (
-        (__name__, "Pointer", Pointers),
-        ("torch", "Tensor", PyTorch),
-        ("numpy", "ndarray", Buffers),
-        ("cupy", "ndarray", CuPy),
-    ):
-        if issubclass(kind, getattr(sys.modules.get(module), name, ())):
-            return framework(exchange if framework is PyTorch else None)
-    return Framework(None) if hasattr(kind, "__dlpack__") else Buffers(None)
+    def is_from(module: str, name: str) -> bool:
+        return issubclass(kind, getattr(sys.modules.get(module), name, ()))
+
+    if is_from("torch", "Tensor"):
+        pytorch = PyTorch(getattr(kind, "__dlpack_c_exchange_api__", None))
+        pytorch.find_allocators(kind)
+        return pytorch
+    if issubclass(kind, Pointer):
+        return Pointers(None)
+    if is_from("cupy", "ndarray"):
+        return CuPy(None)
+    if is_from("numpy", "ndarray") or not hasattr(kind, "__dlpack__"):
+        return Buffers(None)
+    return Framework(None)
 
 
 def _wait_for_cuda(ordinal: int) -> int:
