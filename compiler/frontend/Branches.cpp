@@ -152,8 +152,14 @@ private:
   std::optional<Object> mergeNumbers(const Object &a, const Object &b) {
     Numeric first = inBranch(true, a, b);
     Numeric second = inBranch(false, b, a);
-    if (!haveSameType(e, first, second) || !hoistAxes(first.axes))
+    if (!haveSameType(e, first, second))
       return std::nullopt;
+    for (auto [axis, other] : llvm::zip_equal(first.axes, second.axes)) {
+      if (!hoistAxes(axis))
+        axis = other;
+      if (!hoistAxes(axis))
+        return std::nullopt;
+    }
     yielded[0].push_back(first.value);
     yielded[1].push_back(second.value);
     return first.with({});

@@ -151,6 +151,8 @@ FailureOr<Axis> Emitter::toAxis(const Object &object) {
   }
   if (auto measured = measuredAxes.find(length); measured != measuredAxes.end())
     return measured->second;
+  // `x[i : i + K]` has an axis that outlives the loop or branch which computed `i`.
+  length = sizes.plainest(length);
   std::string name = sizeLabels.lookup(length).str();
   std::optional<int64_t> bound = sizes.upperBound(length);
   if (!bound)

@@ -6,6 +6,7 @@
 #include "dialects/tile/Tile.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -164,6 +165,8 @@ void Sizes::readNewBounds() {
     auto [value, bound] = bounds[boundsRead];
     Polynomial bounded = formula(value);
     tighten(formulaBounds, bounded, bound);
+    if (isa<func::FuncOp>(value.getParentBlock()->getParentOp()))
+      outermostBounded.try_emplace(bounded, value);
     if (bounded.size() != 1)
       continue;
     if (auto [term, coefficient] = *bounded.begin(); term.size() == 1 && coefficient > 0)
@@ -222,6 +225,7 @@ void Sizes::assumeMultiple(Value value, int64_t factor) {
   formulas.clear();
   ranges.clear();
   formulaBounds.clear();
+  outermostBounded.clear();
   unknownBounds.clear();
   boundsRead = 0;
 }
@@ -243,6 +247,12 @@ std::optional<int64_t> Sizes::constantValue(Value value) {
     return 0;
   auto [term, coefficient] = *polynomial.rbegin();
   return term.empty() ? std::optional(coefficient) : std::nullopt;
+}
+
+Value Sizes::plainest(Value value) {
+  readNewBounds();
+  auto known = outermostBounded.find(formula(value));
+  return known == outermostBounded.end() ? value : known->second;
 }
 
 bool Sizes::liesWithin(Value value, int64_t most) {

@@ -29,6 +29,8 @@ public:
   bool isMultiple(mlir::Value value, int64_t factor);
   std::optional<int64_t> constantValue(mlir::Value value);
   std::optional<int64_t> upperBound(mlir::Value value);
+  /// The bounded size of the whole function that equals `value`, if there is one; or else `value`.
+  mlir::Value plainest(mlir::Value value);
   /// Whether `value` is known to be between 0 and `most`.
   bool liesWithin(mlir::Value value, int64_t most);
 
@@ -86,6 +88,7 @@ private:
   /// What the first `boundsRead` of those say, in terms of the present unknowns.
   size_t boundsRead = 0;
   std::map<Polynomial, int64_t> formulaBounds;
+  std::map<Polynomial, mlir::Value> outermostBounded;
   llvm::DenseMap<unsigned, int64_t> unknownBounds;
   llvm::DenseMap<unsigned, Range> ranges;
   unsigned depth = 0;

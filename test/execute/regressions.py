@@ -75,3 +75,25 @@ def short_dot(a: f8e4m3[N, N], b: f8e4m3[N, 24], out: Out[f32[N, 24]]):
 def padding_of_8_bit_floats_widens_to_zero(run):
     a, b = integers("f8e4m3", 3, 3), integers("f8e4m3", 3, 24)
     run(a, b, exact(wide(a).T @ wide(b)), layouts=["padded"])
+
+
+@case("""
+@export
+@variant(K <= 8)
+def windows(x: i32[N], starts: i32[3], out: Out[i32[3, 2, K]], halves: Out[i32[3, K // 2]]):
+    for g in grid(3):
+        if g == 0:
+            at = starts[0]
+            row, half = x[at : at + K], x[at : at + K // 2]
+        elif g == 1:
+            at = i64(starts[1])
+            row, half = x[at * K : (at + 1) * K], x[: K // 2]
+        else:
+            at = starts[2]
+            row, half = x[at - K : at], x[: K // 2]
+        out[g, :, :], halves[g, :] = row, half
+""")
+def a_slices_axis_outlives_the_branch_that_found_its_start(run):
+    x = np.arange(40, dtype=np.int32)
+    rows = np.stack([x[3:9], x[12:18], x[24:30]])[:, None].repeat(2, axis=1)
+    run(x, np.int32([3, 2, 30]), exact(rows), exact([x[3:6], x[:3], x[:3]]))
