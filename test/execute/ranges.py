@@ -108,10 +108,13 @@ def infinite_operands(tile):
     @case(
         f"""
         @export
-        def products(a: f32[M, 32], h: f16[M, 32], b: f32[32, N], c: Out[f32[2, M, N]]):
+        def products(a: f32[M, 32], h: f16[M, 32], g: bf16[M, 32], e: f8e5m2[M, 32],
+                     b: f32[32, N], c: Out[f32[4, M, N]]):
             for m, n in grid(tiles(M, {tile}), tiles(N, 16)):
                 c[0, m, n] = dot(a[m, :], b[:, n])
                 c[1, m, n] = dot(h[m, :], b[:, n])
+                c[2, m, n] = dot(g[m, :], b[:, n])
+                c[3, m, n] = dot(b[:, n].T, e[m, :].T).T
         """,
         name=f"infinite_operands_{tile}",
     )
@@ -122,9 +125,9 @@ def infinite_operands(tile):
             b[:, :3] = convert(b[:, :3], "bf16")  # so their low parts are 0
             a[0, 3], a[1, 7], a[2, :2], a[3, 9] = np.inf, -np.inf, np.inf, np.nan
             b[3, 4], b[20, 5], b[7, 6], a[4, 20] = -np.inf, np.inf, 0, 0
-            h = np.float16(a)
-            terms = np.stack([wide(x)[:, :, None] * wide(b) for x in (a, h)])
-            run(a, h, b, close(terms.sum(2), atol=1e-4 * size**2), layouts=["padded"])
+            narrow = [a.astype(DTYPES[type]) for type in ("f16", "bf16", "f8e5m2")]
+            terms = np.stack([wide(x)[:, :, None] * wide(b) for x in (a, *narrow)])
+            run(a, *narrow, b, close(terms.sum(2), atol=1e-4 * size**2), layouts=["padded"])
 
 
 infinite_operands(16)

@@ -180,14 +180,26 @@ private:
     operand = {bits <= precisionOf(b.getBF16Type()) ? b.convert(scaled, b.getBF16Type()) : scaled};
   }
 
+  Value finiteBf16(Value wide) {
+    Value narrow = b.convert(wide, b.getBF16Type());
+    narrow.getDefiningOp()->setAttr(plan::finite, b.getUnitAttr());
+    return narrow;
+  }
+
+  /// What multiplies the other operand's low part, which may be 0 or have the opposite sign.
+  Value withoutInfinities(const Operand &operand, Value high) {
+    return isa<BFloat16Type, Float8E5M2Type>(operand.type())
+               ? finiteBf16(widen(operand, b.getF32Type()))
+               : high;
+  }
+
   /// Two bf16 tiles that sum to the operand within 2^-17; the second is null if the first is exact.
   /// An infinity goes in the low part, which never meets the other's low part, of either sign.
   std::pair<Value, Value> split(const Operand &operand) {
     if (fitsBf16(operand.type()))
       return {widen(operand, b.getBF16Type()), Value()};
     Value wide = widen(operand, b.getF32Type());
-    Value high = b.convert(wide, b.getBF16Type());
-    high.getDefiningOp()->setAttr(plan::finite, b.getUnitAttr());
+    Value high = finiteBf16(wide);
     Value rest = arith::SubFOp::create(b, wide, b.convert(high, b.getF32Type()));
     return {high, b.convert(rest, b.getBF16Type())};
   }
@@ -198,9 +210,14 @@ private:
     auto [lhsHigh, lhsLow] = split(product.lhs);
     Value total = product.accumulator;
     // The high parts go first, so that a sum which overflows does so with the right sign.
-    for (auto [lhs, rhs] : {std::pair(lhsHigh, rhsHigh), {lhsLow, rhsHigh}, {lhsHigh, rhsLow}})
-      if (lhs && rhs)
-        total = multiplyMatrices({{lhs}, {rhs}, total}, b.getBF16Type());
+    auto add = [&](Value lhs, Value rhs) {
+      total = multiplyMatrices({{lhs}, {rhs}, total}, b.getBF16Type());
+    };
+    add(lhsHigh, rhsHigh);
+    if (lhsLow)
+      add(lhsLow, withoutInfinities(product.rhs, rhsHigh));
+    if (rhsLow)
+      add(withoutInfinities(product.lhs, lhsHigh), rhsLow);
     return total;
   }
 
