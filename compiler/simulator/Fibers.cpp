@@ -21,9 +21,11 @@ llvm::Error Fibers::reserve(unsigned count, size_t stackBytes) {
     return llvm::Error::success();
 
   stackCount = 0;
-  std::error_code error;
-  stacks = llvm::sys::OwningMemoryBlock(Memory::allocateMappedMemory(
-      count * stride, nullptr, Memory::MF_READ | Memory::MF_WRITE, error));
+  // Assigning to an OwningMemoryBlock does not unmap what it held.
+  std::error_code error = stacks.release();
+  if (!error)
+    stacks = llvm::sys::OwningMemoryBlock(Memory::allocateMappedMemory(
+        count * stride, nullptr, Memory::MF_READ | Memory::MF_WRITE, error));
   for (size_t fiber = 0; fiber < count && !error; ++fiber)
     if (mprotect(static_cast<char *>(stacks.base()) + fiber * stride, page, PROT_NONE) != 0)
       error = llvm::errnoAsErrorCode();

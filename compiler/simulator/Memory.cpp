@@ -193,6 +193,8 @@ void Memory::recordWrite(const Access &access, const char *data) {
     return thread.block.agent(agent).kind == AgentInfo::Ordinary;
   };
   auto isEmpty = [](const Record &record) { return record.bytes == 0; };
+  bool mayOvertakeReads = span.space == Space::Shared &&
+                          thread.block.agent(access.stamp.agent).kind == AgentInfo::Asynchronous;
 
   for (uint64_t at = firstCell(span); at < span.address + span.bytes; at += Cell::size) {
     Cell &cell = span.space == Space::Shared ? sharedHistory[(at - sharedBase) / Cell::size]
@@ -218,6 +220,14 @@ void Memory::recordWrite(const Access &access, const char *data) {
     for (Record &read : cell.reads) {
       if ((read.bytes & bytes) && !thread.knowledge.knows(read.stamp()))
         failRace(access, at, read.bytes & bytes, read, false);
+      if ((read.bytes & bytes) && mayOvertakeReads && isOrdinary(read.agent) &&
+          !thread.block.knowsFenced(thread, read.stamp(), Fenced::SharedMemory))
+        thread.fail(
+            formatv("missing proxy fence: {0} is overwritten asynchronously, but no fence "
+                    "follows the read by {1} {2} before it signals",
+                    describe(span.space, at + llvm::countr_zero(uint16_t(read.bytes & bytes))),
+                    thread.block.agent(read.agent).name, thread.block.agent(read.agent).number),
+            read.site);
       read.bytes &= ~bytes;
     }
     llvm::erase_if(cell.writes, isEmpty);

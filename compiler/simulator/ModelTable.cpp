@@ -5,12 +5,26 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
+#include <mutex>
+
 using namespace llvm;
 
 namespace tile::sim {
 
 Pattern::Pattern(StringRef text)
     : opcode(text.take_while(isAlnum)), regex("^" + join(split(text, '.'), "\\.") + "$") {}
+
+bool Pattern::match(StringRef text, SmallVectorImpl<StringRef> &groups) const {
+  if (!text.starts_with(opcode))
+    return false;
+  static std::mutex lock;
+  std::scoped_lock alone(lock);
+  auto [entry, isNew] = known.try_emplace(text);
+  if (isNew)
+    regex.match(entry->first(), &entry->second);
+  groups.assign(entry->second);
+  return !groups.empty();
+}
 
 ModelTable::ModelTable(std::initializer_list<ArrayRef<ModelEntry>> families) {
   for (ArrayRef<ModelEntry> family : families)

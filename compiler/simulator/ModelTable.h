@@ -5,6 +5,7 @@
 
 #include "compiler/simulator/Site.h"
 
+#include "llvm/ADT/StringMap.h"
 #include "llvm/Support/Regex.h"
 
 namespace tile::sim {
@@ -22,9 +23,7 @@ inline unsigned numberIn(llvm::StringRef group, unsigned absent = 0) {
 class Pattern {
 public:
   explicit Pattern(llvm::StringRef text);
-  bool match(llvm::StringRef text, llvm::SmallVectorImpl<llvm::StringRef> &groups) const {
-    return text.starts_with(opcode) && regex.match(text, &groups);
-  }
+  bool match(llvm::StringRef text, llvm::SmallVectorImpl<llvm::StringRef> &groups) const;
   std::string substitute(llvm::StringRef replacement, llvm::StringRef text) const {
     return regex.sub(replacement, text);
   }
@@ -32,6 +31,8 @@ public:
 private:
   llvm::StringRef opcode;
   llvm::Regex regex;
+  /// The groups of each text tried, or none if it did not match. Kernels repeat a few names.
+  mutable llvm::StringMap<llvm::SmallVector<llvm::StringRef, 0>> known;
 };
 
 struct ModelEntry {

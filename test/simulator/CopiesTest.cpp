@@ -104,15 +104,19 @@ TEST_F(Copies, TensorLoadFaults) {
 
 TEST_F(Copies, SlotIsRefilledOnlyOnceItIsEmpty) {
   ASSERT_EQ(encodeMap(in, 4, {16, 8}, {16, 4}), "");
-  std::string release = "ptx \"mbarrier.arrive.shared::cta.b64 _, [$0];\" (i32 %empty)\n";
+  std::string fence = "ptx \"fence.proxy.async;\"\n";
+  std::string release = fence + "ptx \"mbarrier.arrive.shared::cta.b64 _, [$0];\" (i32 %empty)\n";
   std::string refill = load("0, 4") + wait("%full", "1") + replaced(copyOut, "%got", "%again");
   std::string acquire = wait("%empty", "0");
   ASSERT_EQ(run(loadOnce + release + acquire + refill), "");
   EXPECT_EQ(out.get<uint32_t>(9), 64U + 9 + 1);
   EXPECT_NE(run(loadOnce + release + refill), "");
+  EXPECT_TRUE(
+      reports(run(loadOnce + without(release, "proxy") + acquire + refill), "missing proxy fence"));
   EXPECT_TRUE(reports(run(loadOnce + acquire + refill), "deadlock"));
-  EXPECT_TRUE(reports(run(replaced(loadOnce, copyOut, release + acquire + copyOut) + refill),
-                      "race on shared memory"));
+  EXPECT_TRUE(
+      reports(run(replaced(loadOnce, copyOut, release + acquire + copyOut + fence) + refill),
+              "race on shared memory"));
 }
 
 TEST_F(Copies, ProducerWarpFeedsAConsumerWarp) {
@@ -132,6 +136,7 @@ TEST_F(Copies, ProducerWarpFeedsAConsumerWarp) {
                        "br label %latch\nconsumer:\n" + wait("%full", "%parity") +
                        R"(%got = load i32, ptr addrspace(3) %my.shared
     %old = atomicrmw add ptr addrspace(1) %my.out, i32 %got monotonic
+    ptx "fence.proxy.async;"
     ptx "mbarrier.arrive.shared::cta.b64 _, [$0];" (i32 %empty)
     br label %latch
     latch:
