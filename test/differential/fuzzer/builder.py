@@ -146,6 +146,8 @@ class Builder:
 
     def tensor(self, type, sizes, access="{}"):
         name = self.name("y" if "Out" in access else "x")
+        if access.startswith("Optional") and any(size in self.program.bounds for size in sizes):
+            access = access.removeprefix("Optional[")[:-1]  # an absent one would make an axis empty
         self.program.tensors[name] = access.format(f"{type}[{', '.join(sizes)}]")
         shares_bytes = "Out" in access and bit_width(type) == 4
         if len(sizes) > 1 and not shares_bytes and self.chance(0.12):

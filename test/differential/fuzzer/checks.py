@@ -1,6 +1,7 @@
 """What must hold for a program. Each check raises `Failure` if it does not."""
 
 import ast
+import functools
 import re
 import subprocess
 
@@ -10,63 +11,73 @@ from harness import data
 from harness.backends import Failure
 from harness.calls import Run
 from harness.cases import Case
-from harness.expect import Output, exact
+from harness.expect import exact
 from harness.memory import LaidOut
 
+from .interpreter import Tensor, interpreted
 from .program import calls_of, dimensions
+from .values import cast
 
 TOO_LARGE = re.compile(r"error: .*(bytes of shared memory|too large)")
 LAYOUTS = ["padded", "padded", "dense", "skewed", "transposed", "reversed"]
 
 
-def agree(path, reference, backends):
-    """Every backend gives the results of `reference`, for each call in the file's comments."""
+def agree(path, backends):
+    """Every backend gives NumPy's results, for each call in the file's comments."""
     text = path.read_text()
-    case = Case(path.stem, path, "generated", check=None)
-    results = {}
-
-    def record(key, initial):
-        def keep(actual):
-            results[key] = actual
-            return []
-
-        return Output(initial.shape, keep, initial)
-
-    def compare(key, initial):
-        return exact(results[key], initial=initial)
-
-    for backend in [reference, *backends]:
+    case, program = Case(path.stem, path, "generated", check=None), interpreted(text)
+    annotations = {p.arg: ast.unparse(p.annotation) for p in ast.parse(text).body[0].args.args}
+    calls = [
+        (_arguments(text, annotations, call, program), call["layout"]) for call in calls_of(text)
+    ]
+    for backend in backends:
         try:
             run = Run(case, backend, sanitized=False)
-            for number, call in enumerate(calls_of(text)):
-                output = record if backend is reference else compare
-                run(*_arguments(text, number, call, output), layouts=[call["layout"]])
+            for arguments, layout in calls:
+                run(*arguments, layouts=[layout])
         except Failure as failure:
             raise Failure(f"{backend.target}: {failure}") from None
 
 
-def _arguments(text, number, call, output):
-    for parameter in ast.parse(text).body[0].args.args:
-        name, annotation = parameter.arg, ast.unparse(parameter.annotation)
+def _arguments(text, annotations, call, program):
+    """The inputs of one call, and what `program` makes of its outputs."""
+    names = {size: cast(0, "i64") for size in call if size != "layout"}
+    inputs = {}
+    for name, annotation in annotations.items():
         if name in call:
-            yield call[name]
+            names[name] = cast(call[name], annotation)
             continue
-        data.seed(name)  # so that the data outlive shrinking
-        type = re.search(r"(\w+)\[[^][]*\]", annotation)[1]
-        layout = call["layout"]
-        if f"stride({name}, 0)" in text:
-            layout = "transposed"
-        elif layout == "mixed":
-            layout = data.rng.choice(LAYOUTS[:-2] if data.bit_width(type) == 4 else LAYOUTS)
-        shape = [call[size] if size in call else int(size) for size in dimensions(annotation)]
-        values = data.integers(type, *shape)
-        if type == "bool":
-            values = np.asarray(data.rng.random(shape) < 0.5)
-        if annotation.startswith("Optional") and data.rng.random() < 0.5:
-            yield None
-            continue
-        written = annotation.startswith("InOut")
-        yield LaidOut(output((number, name), values) if written else values, layout)
+        values, layout = _input(name, annotation, call)
+        is_absent = annotation.startswith("Optional") and data.rng.random() < 0.5
+        names[name] = Tensor(data.type_of(values), values, is_absent)
+        if not is_absent:
+            inputs[name] = values, "transposed" if f"stride({name}, 0)" in text else layout
+            names |= {n: cast(call[n], "i64") for n in dimensions(annotation) if n in call}
+    program(names)
+
+    def argument(name):
+        if name not in inputs:
+            return call.get(name)
+        values, layout = inputs[name]
+        is_written = "Out" in annotations[name]
+        return LaidOut(exact(names[name].array, initial=values) if is_written else values, layout)
+
+    return [argument(name) for name in annotations]
+
+
+def _input(name, annotation, call):
+    data.seed(name)  # so that the data outlive shrinking
+    type, layout = re.search(r"(\w+)\[[^][]*\]", annotation)[1], call["layout"]
+    if layout == "mixed":
+        layout = data.rng.choice(LAYOUTS[:-2] if data.bit_width(type) == 4 else LAYOUTS)
+    shape = [call[size] if size in call else int(size) for size in dimensions(annotation)]
+    return data.rng.choice(_small_values(type), shape), layout
+
+
+@functools.cache
+def _small_values(type):
+    least = 1 if type == "f8e8m0" else 0 if type[0] == "u" else -3
+    return data.convert(np.arange(2) if type == "bool" else np.arange(least, 4), type)
 
 
 def assembles(path, build, target):

@@ -7,12 +7,15 @@ from harness.data import INTEGERS, NARROW_FLOATS, WIDE_FLOATS
 from .builder import NUMBERS, SMALL, TYPES, Builder, capacity, constant, elements, listed
 
 OPERANDS = ["f16"] * 6 + ["bf16"] * 3 + ["f32"] * 3 + ["i8", "u8", "f8e4m3", "f8e5m2", "f64", "i16"]
+OPERANDS += ["f8e4m3fnuz", "f4e2m1", "i4", "i32"]
 # For whole arguments up to SMALL, none of these is near a tie once multiplied by 3.
 FUNCTIONS = [
     *(f"{name}({{}})" for name in ("exp", "sin", "cos", "tanh", "erf")),
     *(f"{name}(abs({{}}) + 5)" for name in ("log", "log2", "sqrt", "rsqrt")),
     "exp2(abs({}))",
     "sigmoid({} + 0.5)",
+    "gate(2.0, {} + 0.5)",
+    *(f"(abs({{}}) + 1) ** {power}" for power in (0.5, 1.5)),
     *(f'gate(1.0, {{}}, "{name}")' for name in ("silu", "gelu", "exp")),
 ]
 
@@ -34,7 +37,7 @@ class Expressions(Builder):
             self.function: 0.7,
             self.convert: 1,
             self.dot: 9 if self.has_matrices else 3,
-            self.scaled_dot: 0.4,
+            self.scaled_dot: 1.5 if self.has_matrices else 0.4,
             self.reduce: 3,
             self.scan: 0.8,
             self.permute: 2,
@@ -94,6 +97,11 @@ class Expressions(Builder):
             return f"{self.scalar('p', range(-2, 4))} * {self.pick([1, 1, 4, 16])}"
         return str(self.pick([-16, -8, 8, 16, 32] if kind == "aligned" else [-3, -1, 1, 2, 5]))
 
+    def condition(self):
+        return (
+            f"{self.offset()} {self.pick(['<', '>=', '!='])} {self.pick(['0', '1', self.offset()])}"
+        )
+
     def indices(self, axis):
         return f"{axis.text}.index" if axis.tiled else f"arange({axis.text})"
 
@@ -108,7 +116,7 @@ class Expressions(Builder):
             return f"({index})", size
         if self.unusual(0.15):
             by = self.offset()
-            return f"{axis.text} + {by}" if axis.tiled else self.window(axis), size
+            return f"{axis.text} {self.pick('++-')} {by}" if axis.tiled else self.window(axis), size
         if axis.tiled:
             return axis.text, size
         return ":" if size == axis.text else f"0:{axis.text}", size
@@ -193,8 +201,9 @@ class Expressions(Builder):
         return self.define(f"where({condition}, {a}, {b})", type, axes, max(a_bound, b_bound))
 
     def function(self, axes, depth, hint):
-        text = self.pick(FUNCTIONS).format(self.typed(axes, depth, "f32", SMALL))
-        return self.define(f"round({text} * 3)", "f32", axes, 200)
+        type = self.pick(["f32", "f32", *WIDE_FLOATS])
+        text = self.pick(FUNCTIONS).format(self.typed(axes, depth, type, SMALL))
+        return self.define(f"round(f32({text}) * 3)", "f32", axes, 200)
 
     def convert(self, axes, depth, hint):
         value = self.value(axes, depth)
@@ -219,9 +228,8 @@ class Expressions(Builder):
         (a, a_bound), (b, b_bound) = operands
         precision = self.pick(["", "", ', "f32"', ', "tf32"']) if types == ["f32"] * 2 else ""
         result = "i32" if set(types) <= set(INTEGERS) else "f64" if "f64" in types else "f32"
-        return self.define(
-            f"dot({a}, {b}{precision})", result, axes, a_bound * b_bound * inner.size
-        )
+        text = f"{a} @ {b}" if not precision and self.chance(0.2) else f"dot({a}, {b}{precision})"
+        return self.define(text, result, axes, a_bound * b_bound * inner.size)
 
     def scaled_dot(self, axes, depth, hint):
         block, count = self.pick([16, 32]), self.pick([1, 2, 4])
@@ -232,7 +240,9 @@ class Expressions(Builder):
             outer = axes[0 if order == 1 else 1]
             type = self.pick(["f4e2m1", "f8e4m3", "f8e5m2", "bf16"])
             texts.append(self.typed((outer, constant(block * count))[::order], 0, type, SMALL).text)
-            scale = self.plain_load((outer, constant(count))[::order], "f8e4m3")
+            # A loop's axis may leave the tensor, where an f8e8m0 is not whole.
+            types = ["f8e4m3", "f32", *["f8e8m0"] * 2 * (outer.text[0] != "k")]
+            scale = self.plain_load((outer, constant(count))[::order], self.pick(types))
             texts.append(self.pick([scale, scale, "None"]))
         return self.define(f"dot_scaled({', '.join(texts)})", "f32", axes, SMALL**4 * 128)
 
@@ -315,7 +325,9 @@ class Expressions(Builder):
             self.typed([*axes[:at], constant(part), *axes[at + 1 :]], depth, type)
             for part in (cut, size - cut)
         )
-        return self.define(f"concat({a}, {b}, axis={at})", type, axes, max(a.bound, b.bound))
+        halves = (f"{b}[{':, ' * at}{part}{', :' * (len(axes) - at - 1)}]" for part in ("1:", ":1"))
+        rest = ", ".join(halves) if size - cut > 1 and self.chance(0.2) else b
+        return self.define(f"concat({a}, {rest}, axis={at})", type, axes, max(a.bound, b.bound))
 
     def blocks(self, axes, depth, hint):
         """Spreads one value over each block of a tile index, as a scale is."""
@@ -336,6 +348,6 @@ class Expressions(Builder):
                 value = self.value([*axes[:at], self.pick(short), *axes[at + 1 :]], depth, hint)
                 if value.type in ("bool", *NARROW_FLOATS):
                     value = self.cast(value, "f16")
-                text = f"pad({value}, {self.pick('012')}, {at})"
+                text = f"pad({value}, {self.pick('012')}, {at})  # to {axis.size}"
                 return self.define(text, value.type, axes, value.bound)
         return None

@@ -1,12 +1,17 @@
 """Makes whole programs: launches, loops, branches and stores, with no two trips sharing a write."""
 
-from harness.data import bit_width
+import contextlib
 
-from .builder import SMALL, TYPES, Axis, Value, capacity, elements
-from .expressions import Expressions
+from harness.data import WIDE_FLOATS, bit_width
+
+from .builder import NUMBERS, SMALL, TYPES, Axis, Value, capacity, elements
 from .program import Statement
+from .rarities import Rarities
 
 MOST_TRIPS = 9  # of any loop inside a grid, however its bounds are shifted
+ACCESSES = ["InOut[{}]"] * 10 + ["Out[{}]"] * 5 + ["Optional[Out[{}]]"]
+ROLES = [", producers=0", ", producers=1", ", persistent=1", ", persistent=1"]
+ROLES += [f", teams={count}" for count in (2, 2, 3, 4)]
 
 
 def generate(seed):
@@ -16,7 +21,7 @@ def generate(seed):
     return generator.program
 
 
-class Generator(Expressions):
+class Generator(Rarities):
     def __init__(self, seed):
         super().__init__(seed)
         self.rules[self.loop] = 25 if self.is_pipeline else self.pick([1, 4, 8])
@@ -32,7 +37,7 @@ class Generator(Expressions):
         for trips in self.pick([[3], [2], [2, 2], [2, 1], [2, 1, 2]]):
             names.append(name := self.name("g"))
             if self.chance(0.25):
-                ranges.append(self.extent(1, trips))
+                ranges.append(self.pick(["{}", "{}", "range(1, {})"]).format(self.extent(1, trips)))
                 self.trip.append((None, name, str(trips)))
                 continue
             size = self.size(min(128, self.room // elements(axes)))
@@ -45,7 +50,9 @@ class Generator(Expressions):
                 self.whole_tiles += [axis] if factor == size and not begin else []
         header = f"for {', '.join(names)} in grid({', '.join(ranges)}{{}}):"
         hints = self.hints(warps=[1, 2, 4, 4, 8, 8], blocks=[1, 2], group=[2, 3])
-        with self.block(header.format(hints), header.format("") if hints else None):
+        if self.chance(0.6 if self.is_pipeline else 0.15):
+            hints += self.pick(ROLES) + self.hints(turns=[0, 1])
+        with self.on_host(), self.block(header.format(hints), header.format("") if hints else None):
             self.axes += axes
             self.counters += [counter for _, counter, _ in self.trip]
             if self.chance(0.05):
@@ -59,6 +66,12 @@ class Generator(Expressions):
                 )
         self.written += self.stored
 
+    def on_host(self):
+        if not self.chance(0.08):
+            return contextlib.nullcontext()
+        count = self.scalar("p", [1, 2], range(3), range(3))
+        return self.block(self.pick([f"if {count} > 0:", f"for _ in range({count}):"]))
+
     def require_multiple(self, size, factor):
         for call in self.program.calls:
             call[size] -= call[size] % factor
@@ -70,12 +83,7 @@ class Generator(Expressions):
             axes.append(self.axis(axes))
         return axes
 
-    def condition(self):
-        return (
-            f"{self.offset()} {self.pick(['<', '>=', '!='])} {self.pick(['0', '1', self.offset()])}"
-        )
-
-    def destination(self, axes, type, is_scratch=False):
+    def destination(self, axes, type, is_scratch=False, access="InOut[{}]"):
         """A new tensor, and the indices of a part of it that belongs to this trip alone."""
         parts = [(counter, count) for axis, counter, count in self.trip if axis not in axes]
         parts += [(axis.text if axis.tiled else ":", axis.extent) for axis in axes]
@@ -84,7 +92,7 @@ class Generator(Expressions):
             name = self.name("s")
             self.program.body.insert(0, Statement(f"{name} = scratch({type}, {', '.join(sizes)})"))
         else:
-            name = self.tensor(type, sizes, "InOut[{}]")
+            name = self.tensor(type, sizes, access)
         return name, [index for index, _ in parts]
 
     def store(self, value):
@@ -93,10 +101,13 @@ class Generator(Expressions):
         owns_bytes = value.axes and not value.axes[-1].tiled
         type = self.pick([type for type in types if owns_bytes or bit_width(type) > 4])
         if atomic := self.chance(0.08):
-            type = self.pick(["i32", "u32", "i64", "f32", "f16"])
+            type = self.pick(["i32", "u32", "i64", "u64", *WIDE_FLOATS])
             value = self.cast(value, type, 64)
+            if self.chance(0.3):
+                return self.contended(self.cast(value, type, SMALL))
         value = self.cast(value, type) if type[0] in "fbu" and self.chance(0.5) else value
-        name, indices = self.destination(value.axes, type)
+        access = "InOut[{}]" if atomic else self.pick(ACCESSES)
+        name, indices = self.destination(value.axes, type, access=access)
         if value.axes and bit_width(type) > 4 and self.chance(0.2):
             at = self.random.randrange(-len(value.axes), 0)
             axis, by = value.axes[at], self.pick([-8, -1, 1, 3, 16])
@@ -111,10 +122,19 @@ class Generator(Expressions):
             else:
                 old, indices = self.destination(value.axes, type)
                 self.emit(f"{old}[{', '.join(indices)}] = {update}")
-            return
-        self.emit(f"{place} = {value}")
-        if type == value.type:
-            self.stored.append((name, type, len(indices), value.bound))
+        elif access.startswith("InOut") and type == value.type in NUMBERS and self.chance(0.1):
+            self.emit(f"{place} += {value}")
+        else:
+            self.emit(f"{place} = {value}")
+            if access.startswith("InOut") and type == value.type:
+                self.stored.append((name, type, len(indices), value.bound))
+        return None
+
+    def contended(self, value):
+        """Every element of every trip updates one of a few places, in any order."""
+        kind = self.pick(["max", "min", *["add"] * 2 * (value.type not in ("f16", "bf16"))])
+        place = f"{self.tensor(value.type, ['3'], 'InOut[{}]')}[{self.typed(value.axes, 0, 'i32')}]"
+        self.emit(f"atomic_{kind}({place}, {value})")
 
     def through_memory(self, axes, depth, hint):
         """A trip sees its own stores, whichever threads made them."""
@@ -206,7 +226,8 @@ class Generator(Expressions):
 
     def branch(self, axes, depth, hint):
         result, bound = self.variable(axes, depth - 1, self.number(hint)), SMALL
-        for header in [f"if {self.condition()}:", "else:"][: self.pick([1, 2])]:
+        middle = [f"elif {self.condition()}:"] * self.chance(0.2)
+        for header in [f"if {self.condition()}:", *middle, *["else:"] * self.chance(0.5)]:
             with self.block(header):
                 value = self.typed(axes, depth, result.type)
                 self.emit(f"{result} = {value}")

@@ -1,4 +1,4 @@
-"""Runs generated programs on cpu and on simulated GPU targets, which must give the same results."""
+"""Runs generated programs on cpu and on simulated GPU targets, which must match NumPy."""
 
 import argparse
 import functools
@@ -85,7 +85,7 @@ class Checker:
                 if options.stages:
                     checks.stages_parse(path, options.build, target, options.stages.split(","))
             if not (options.assemble or options.stages):
-                checks.agree(path, self._backend("cpu"), map(self._backend, targets))
+                checks.agree(path, map(self._backend, ["cpu", *targets]))
         except Failure as failure:
             return str(failure)
         finally:
@@ -94,7 +94,8 @@ class Checker:
         return None
 
     def shrunk(self, seed, failure, targets):
-        targets = [target for target in targets if failure.startswith(target)] or targets
+        if failure.startswith(("cpu", *targets)):
+            targets = [target for target in targets if failure.startswith(target)]
 
         def fails(text):
             ((_, _, again),) = run_jobs(
@@ -109,6 +110,7 @@ def main():
     options = parse_options()
     np.seterr(all="ignore")  # a narrow output may overflow
     programs, targets = list(expand(options.programs)), options.target.split(",")
+    targets = [target for target in targets if target != "cpu"]  # which always runs
     if options.hints:
         kept = options.build / "test/differential" / re.sub(r"\W", "", options.hints)
         kept.mkdir(parents=True, exist_ok=True)

@@ -1,7 +1,7 @@
 """Carries generated programs to a machine that has a GPU and no compiler.
 
-A pack is a compressed library of some programs, with their sources. It holds each program's `cpu`
-code too, which gives the expected results over there.
+A pack is a compressed library of some programs, with their sources, from which NumPy computes the
+expected results over there.
 """
 
 import ctypes
@@ -27,7 +27,7 @@ def write(seeds, target, folder, options):
     """Packs that are already in the folder are kept, so an interrupted run can go on."""
     folder.mkdir(parents=True, exist_ok=True)
     batches = [seeds[i : i + PROGRAMS_PER_PACK] for i in range(0, len(seeds), PROGRAMS_PER_PACK)]
-    tilec = [options.build / "bin/tilec", "-j1", "--target", f"cpu,{target}"]
+    tilec = [options.build / "bin/tilec", "-j1", "--target", target]
     tilec += ["--ptxas", options.ptxas] if options.ptxas else []
 
     def pack(job):
@@ -82,7 +82,7 @@ def _first_failure(sources, target):
     library = ctypes.CDLL(str(sources[0].with_name(LIBRARY)))
     for source in sources:
         try:
-            checks.agree(source, _InLibrary("cpu", library), [_InLibrary(target, library)])
+            checks.agree(source, [_InLibrary(target, library)])
         except Failure as failure:
             return f"{source.stem}\n{textwrap.indent(str(failure), '  ')}"
     return None

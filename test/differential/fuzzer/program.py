@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass, field
 
 CALL = "# call: "
+SCALARS = {"q": "i32", "r": "f32"}  # by the first letter of the name
 
 
 @dataclass
@@ -35,7 +36,11 @@ class Program:
         tensors = {name: self.tensors[name] for name in words(body) if name in self.tensors}
         used = words(" ".join([body, *tensors.values()]))
         sizes = {size for annotation in tensors.values() for size in dimensions(annotation)}
-        scalars = {name: "i64" for name in used if name in self.calls[0] and name not in sizes}
+        scalars = {
+            name: SCALARS.get(name[0], "i64")
+            for name in used
+            if name in self.calls[0] and name not in sizes
+        }
         bounds = [f"{name} <= {bound}" for name, bound in self.bounds.items() if name in used]
         calls = [{k: v for k, v in c.items() if k in used or k == "layout"} for c in self.calls]
         parameters = ", ".join(f"{name}: {type}" for name, type in (tensors | scalars).items())

@@ -1,6 +1,7 @@
 """A case is a .tile program and a function that calls it."""
 
 import ast
+import functools
 import re
 import runpy
 import textwrap
@@ -58,13 +59,14 @@ class Case:
     def parameters(self):
         """The entry's parameter names, and the element type of each."""
         text = self.source.read_text() if isinstance(self.source, Path) else self.source
-        entry = next(f for f in ast.parse(text).body if getattr(f, "name", "") == self.entry)
-        return {
-            parameter.arg: re.match(
-                r"(?:(?:Optional|Out|InOut)\[)*(\w+)", ast.unparse(parameter.annotation)
-            )[1]
-            for parameter in entry.args.args
-        }
+        return _parameters(text, self.entry)
+
+
+@functools.lru_cache(maxsize=1)
+def _parameters(text, name):
+    entry = next(f for f in ast.parse(text).body if getattr(f, "name", "") == name)
+    pattern = r"(?:(?:Optional|Out|InOut)\[)*(\w+)"
+    return {p.arg: re.match(pattern, ast.unparse(p.annotation))[1] for p in entry.args.args}
 
 
 _declared = []

@@ -29,6 +29,8 @@ def close(expected, rtol=0.0, atol=0.0, *, rows: Sequence[str] = (), context=Non
 
     def complaints(actual):
         got = exact_values(actual)
+        if (got == want).all():
+            return []
         near = np.isfinite(want) & (abs(got - want) <= atol + rtol * abs(want))
         wrong = ~(near | (got == want) | (np.isnan(got) & np.isnan(want)))
         if not rows:
