@@ -14,7 +14,8 @@ add_custom_target(bundle-files
   COMMAND ${CMAKE_COMMAND} -E copy_directory kernels ${bundle}/kernels
   COMMAND ${CMAKE_COMMAND} -E copy_directory test/execute ${bundle}/test/execute
   COMMAND ${CMAKE_COMMAND} -E copy_directory test/differential ${bundle}/test/differential
-  COMMAND ${copy} bench/candidate.py bench/large.py bench/standard.py bench/serving.py ${bundle}
+  COMMAND ${copy} bench/candidate.py bench/large.py bench/standard.py bench/serving.py
+          bench/repeat.py ${bundle}
   COMMAND ${CMAKE_COMMAND} -E make_directory ${bundle}/tilec
   COMMAND ${copy} ${package} $<TARGET_FILE:python-package> ${bundle}/tilec
   COMMAND ${copy} bench/run.py ${bundle}/run

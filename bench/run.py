@@ -10,6 +10,7 @@ usage: run [all]
        run host                   the host's time for a call, above its bare launches
        run load                   the runtime with many threads, contexts, replays and calls
        run large                  tensors past 4 GiB and very long grids
+       run repeat [FUNCTION...]   every tuned configuration 1,000 times, for the same bits
        run generated FOLDER       the programs that test/differential/run.py --pack wrote there
        run python [OPTION...]     the Python package's tests; with no unittest options, its cost too
        run graph                  the C++ example, with streams and a graph
@@ -105,6 +106,10 @@ def large(_: list[str]) -> bool:
     return succeeds(*PYTHON, "large.py")
 
 
+def repeat(options: list[str]) -> bool:
+    return succeeds(*PYTHON, "repeat.py", *options)
+
+
 def generated(options: list[str]) -> bool:
     if len(options) != 1:
         sys.exit(__doc__)
@@ -139,7 +144,7 @@ def demo(options: list[str]) -> bool:
 COMMANDS: dict[str, Callable[[list[str]], bool]] = {
     command.__name__: command
     for command in (tests, sanitize, bench, standard, serving, host, load, large, generated, demo)
-} | {"python": python, "graph": graph, "lines": lines}
+} | {"python": python, "graph": graph, "lines": lines, "repeat": repeat}
 
 
 def main() -> int:
@@ -150,7 +155,7 @@ def main() -> int:
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(BUNDLE), os.getenv("PYTHONPATH")]))
     failed = []
     everything = ["demo", "graph", "python", "tests", "large", "load", "host", "bench"]
-    everything += ["lines", "sanitize"]
+    everything += ["repeat", "lines", "sanitize"]
     for each in everything if name == "all" else [name]:
         print(f"== {each}", flush=True)
         if not COMMANDS[each](options):
