@@ -90,6 +90,31 @@ static int64_t blocks_in_clusters(const struct tile_rt_frame *frame,
   return clusters * size;
 }
 
+static bool is_within_limits(const struct tile_rt_version *version, const int64_t *words,
+                             int64_t trips) {
+  bool fits = version->most_trips == 0 || trips <= version->most_trips;
+  for (int64_t i = 0; i < version->range_count; ++i) {
+    const struct tile_rt_range *range = &version->ranges[i];
+    fits &= range->least <= words[range->word] && words[range->word] <= range->most;
+  }
+  for (int64_t i = 0; i < version->stride_count; ++i) {
+    const struct tile_rt_stride *limit = &version->strides[i];
+    fits &= tile_rt_sizes(words, limit->view)[limit->axis] <= 1 ||
+            (uint64_t)tile_rt_strides(words, limit->view)[limit->axis] <= (uint64_t)limit->largest;
+  }
+  return fits;
+}
+
+/// With these a block finds its place in the grid without dividing; see lowering/gpu/DeviceCode.h.
+static void add_reciprocals(int64_t *extents, int64_t rank) {
+  for (int64_t axis = 1; axis < rank; ++axis) {
+    uint64_t extent = extents[axis];
+    int shift = 63 - __builtin_clzll(2 * extent - 1);
+    uint64_t reciprocal = ((UINT64_C(1) << (31 + shift)) + extent - 1) / extent;
+    extents[axis] = (int64_t)(reciprocal << 32 | extent);
+  }
+}
+
 /// Returns TILE_RT_MISMATCH, having launched nothing, if the version does not fit.
 __attribute__((noinline)) static tile_status try_version(struct tile_rt_frame *frame,
                                                          const struct tile_rt_kernel *kernel,
@@ -104,13 +129,8 @@ __attribute__((noinline)) static tile_status try_version(struct tile_rt_frame *f
   for (int64_t i = 0; i < version->multiple_count; ++i)
     if (words[version->multiples[i].word] & (version->multiples[i].factor - 1))
       return TILE_RT_MISMATCH;
-
-  for (int64_t i = 0; i < version->stride_count; ++i) {
-    const struct tile_rt_stride *limit = &version->strides[i];
-    if (tile_rt_sizes(words, limit->view)[limit->axis] > 1 &&
-        (uint64_t)tile_rt_strides(words, limit->view)[limit->axis] > (uint64_t)limit->largest)
-      return TILE_RT_MISMATCH;
-  }
+  if (!is_within_limits(version, words, trips))
+    return TILE_RT_MISMATCH;
 
   struct encoded_map maps[version->map_count + 1];
   void *parameters[kernel->word_count + version->map_count];
@@ -136,6 +156,8 @@ __attribute__((noinline)) static tile_status try_version(struct tile_rt_frame *f
     int64_t resident = version->persistent_blocks * frame->properties.processors;
     trips = trips < resident ? trips : resident;
   }
+  if (version->most_trips > 0)
+    add_reciprocals(words + 1, kernel->grid_rank);
   tile_status status = TILE_OK;
   for (words[0] = 0; words[0] < trips && status == TILE_OK; words[0] += request.trips) {
     int64_t left = trips - words[0];

@@ -58,6 +58,13 @@ struct tile_rt_stride {
   int64_t largest;
 };
 
+/// See `RangeRequirement` in lowering/gpu/DeviceCode.h.
+struct tile_rt_range {
+  int64_t word;
+  int64_t least;
+  int64_t most;
+};
+
 /// See `TensorMap` in lowering/gpu/DeviceCode.h.
 struct tile_rt_map {
   struct tile_rt_view view;
@@ -91,6 +98,9 @@ struct tile_rt_version {
   const struct tile_rt_map *maps;
   int64_t stride_count;
   const struct tile_rt_stride *strides;
+  int64_t range_count;
+  const struct tile_rt_range *ranges;
+  int64_t most_trips;
 };
 
 /// A kernel's words are the number of its first trip, the grid's extents, then its arguments.

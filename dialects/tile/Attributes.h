@@ -52,6 +52,8 @@ inline constexpr llvm::StringLiteral settled = "tile.settled";
 inline constexpr llvm::StringLiteral sizeClasses = "tile.size_classes";
 /// Integer: an `i64` is always a multiple of this.
 inline constexpr llvm::StringLiteral multipleOf = "tile.multiple_of";
+/// Integer: an `i64` is likely to be no larger than sizes are, and its sign at least this.
+inline constexpr llvm::StringLiteral sizeLike = "tile.size_like";
 
 } // namespace tile::attr
 

@@ -2,6 +2,7 @@
 
 #include "lowering/gpu/Backend.h"
 
+#include "lowering/gpu/NarrowIntegers.h"
 #include "lowering/scalar/ToLLVM.h"
 
 #include "mlir/Dialect/LLVMIR/Transforms/Passes.h"
@@ -18,9 +19,10 @@ using namespace tile;
 
 /// Tiles are unrolled already and their accesses are as wide as they can be, so LLVM only has to
 /// tidy up. Its loop and vector passes would cost seconds and undo the register allocation.
-static constexpr StringLiteral llvmPasses =
-    "function(sroa,early-cse,adce,instcombine<no-verify-fixpoint>,simplifycfg,"
-    "loop-mssa(loop-rotate,licm),correlated-propagation,early-cse,"
+static constexpr StringLiteral earlyPasses =
+    "function(sroa,early-cse,adce,instcombine<no-verify-fixpoint>,simplifycfg)";
+static constexpr StringLiteral latePasses =
+    "function(instsimplify,early-cse,loop-mssa(loop-rotate,licm),correlated-propagation,early-cse,"
     "instcombine<no-verify-fixpoint>,simplifycfg,adce)";
 
 namespace {
@@ -64,7 +66,11 @@ std::unique_ptr<llvm::Module> tile::translateKernels(ModuleOp module, const Targ
     return nullptr;
   for (llvm::Function &function : *translated)
     annotate(function);
-  runLLVMPasses(*translated, *machine, llvmPasses);
+  exposeRangeClaims(*translated);
+  runLLVMPasses(*translated, *machine, earlyPasses);
+  llvm::for_each(*translated, narrowIntegers);
+  runLLVMPasses(*translated, *machine, latePasses);
+  dropRangeClaims(*translated);
   if (target.backend.finishKernel)
     llvm::for_each(*translated, target.backend.finishKernel);
   return translated;

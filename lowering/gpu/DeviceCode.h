@@ -8,7 +8,8 @@
 //                         four-bit types too); a scalar: its bits in the low end of an i64
 //   128 bytes per map     the version's tensor maps, each 64-byte aligned
 //
-// An absent view has a null pointer, and sizes and strides of 0.
+// An absent view has a null pointer, and sizes and strides of 0. In a version with `mostTrips`, the
+// upper half of each extent `n` but the first holds ceil(2^(31 + ceil(log2 n)) / n).
 //
 //===----------------------------------------------------------------------===//
 
@@ -48,6 +49,19 @@ struct StrideRequirement {
   int64_t largest;
 };
 
+/// The limit of sizes, strides and trips in a version with 32-bit indices. It leaves room for some
+/// tiles below 2^31.
+inline constexpr int64_t largestIndex = 2'000'000'000;
+
+/// A version needs a size of this view, this integer if `axis` is -1, or an extent of the grid to
+/// be from `least` to `most`.
+struct RangeRequirement {
+  static constexpr int grid = -1;
+  int argument;
+  int axis;
+  int64_t least, most;
+};
+
 /// A tiled tensor map that the host encodes for each launch, with no interleave and zero fill.
 /// Elements are unsigned integers of the view's width; four-bit types count in bytes. A version
 /// whose maps cannot be encoded (an empty view, a size from 2^31, a stride that is not positive
@@ -78,6 +92,9 @@ struct KernelVersion {
   llvm::SmallVector<MultipleRequirement> multiples;
   llvm::SmallVector<TensorMap> tensorMaps;
   llvm::SmallVector<StrideRequirement> strides;
+  llvm::SmallVector<RangeRequirement> ranges;
+  /// If not 0, the version takes no more trips than this, and gets reciprocals with its extents.
+  int64_t mostTrips = 0;
 };
 
 /// Every kernel of a module, for one target.

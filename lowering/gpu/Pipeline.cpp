@@ -95,9 +95,20 @@ std::string describeRequirements(const KernelVersion &version, func::FuncOp sour
         llvm::formatv("{0}{1} is a multiple of {2}",
                       multiple.axis < 0 ? "" : llvm::formatv("size {0} of ", multiple.axis).str(),
                       nameOf(multiple.argument), multiple.factor));
-  for (const StrideRequirement &stride : version.strides)
-    parts.push_back(llvm::formatv("stride {0} of {1} is from 0 to {2}", stride.axis,
-                                  nameOf(stride.argument), stride.largest));
+  SmallVector<std::string> indices = {"the sizes", "the grid's bounds"};
+  for (const StrideRequirement &stride : version.strides) {
+    std::string name = llvm::formatv("stride {0} of {1}", stride.axis, nameOf(stride.argument));
+    if (stride.largest == largestIndex)
+      indices.push_back(name);
+    else
+      parts.push_back(llvm::formatv("{0} is from 0 to {1}", name, stride.largest));
+  }
+  if (llvm::any_of(version.ranges, [](const RangeRequirement &range) { return range.axis < 0; }))
+    indices.insert(indices.begin() + 1, "the magnitudes of the host's sums and quotients of sizes");
+  if (version.mostTrips)
+    parts.push_back(llvm::formatv(
+        "for 32-bit indices, there are at most {0} trips, and these are from 0 to {1}: {2}",
+        version.mostTrips, largestIndex, llvm::join(indices, ", ")));
   return llvm::join(parts, "; ");
 }
 
@@ -124,7 +135,7 @@ public:
       }
       report(*kernel, isFast);
       versions.push_back(emitThreads(*kernel));
-      if (versions.back().requirements.empty())
+      if (versions.back().requirements.empty() && !versions.back().mostTrips)
         break;
       if (options.explain)
         emitRemark(source.getLoc())

@@ -16,6 +16,7 @@
 #include "dialects/tile/Tile.h"
 #include "lowering/host/Passes.h"
 #include "lowering/host/SizeClasses.h"
+#include "lowering/host/SizeLike.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/IRMapping.h"
@@ -64,6 +65,8 @@ DictionaryAttr describeArgument(Value value, func::FuncOp host, SizeClasses &siz
     int64_t multiple = value.getType().isInteger(64) ? knownMultiple(value) : 1;
     if (multiple > 1)
       attributes.set(attr::multipleOf, b.getI64IntegerAttr(multiple));
+    if (std::optional<int64_t> sign = signIfSizeLike(value))
+      attributes.set(attr::sizeLike, b.getI64IntegerAttr(*sign));
   } else if (parameter && parameter.getOwner() == &host.front()) {
     for (StringRef name : {attr::name, attr::unitAxis, attr::optional})
       if (Attribute kept = host.getArgAttr(parameter.getArgNumber(), name))

@@ -149,6 +149,10 @@ private:
       return record<tile_rt_stride>(viewRecord(kernel, stride.argument), stride.axis,
                                     stride.largest);
     });
+    Constant *ranges = array(version.ranges, [&](const RangeRequirement &range) {
+      int64_t first = range.argument == RangeRequirement::grid ? 0 : wordOf(kernel, range.argument);
+      return record<tile_rt_range>(first + 1 + range.axis, range.least, range.most);
+    });
     Constant *maps = array(version.tensorMaps, [&](const TensorMap &map) {
       Constant *axes = numbers(map.axes);
       return record<tile_rt_map>(viewRecord(kernel, map.argument), axes, numbers(map.box),
@@ -160,7 +164,7 @@ private:
         static_cast<int64_t>(version.overlap), version.persistentBlocks, version.clusterBlocks,
         version.clusterAxis, std::numeric_limits<int64_t>::max(), version.requirements.size(),
         requirements, version.multiples.size(), multiples, version.tensorMaps.size(), maps,
-        version.strides.size(), strides);
+        version.strides.size(), strides, version.ranges.size(), ranges, version.mostTrips);
   }
 
   Constant *imageRecord(const Image &image) {

@@ -40,8 +40,11 @@ void ThreadEmitter::emitOp(Operation *op) {
         define(Expr(b, LLVM::PtrToIntOp::create(b, b.getI64Type(), pointer)).notEquals(0));
       })
       .Case([&](lower::PositionOp position) {
-        for (auto [result, value] :
-             llvm::zip_equal(op->getResults(), placeOf(scalar(position.getTrip())).positions))
+        Expr trip = scalar(position.getTrip());
+        // A look ahead may pass the last trip, and still needs a place in the grid.
+        if (!isa<BlockArgument>(position.getTrip()))
+          trip = trip.atMost(indices.trip(tripCount()) - 1);
+        for (auto [result, value] : llvm::zip_equal(op->getResults(), placeOf(trip).positions))
           values[result] = {value};
       })
       .Case([&](AssumeMultipleOp assumption) { define(scalar(assumption.getSource())); })

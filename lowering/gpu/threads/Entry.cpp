@@ -46,6 +46,7 @@ KernelVersion ThreadEmitter::run() {
 
   emitRoles();
   LLVM::ReturnOp::create(b, ValueRange());
+  indices.requireRanges();
   source.erase();
   return std::move(version);
 }
@@ -102,8 +103,11 @@ void ThreadEmitter::bindParameters(LLVM::LLVMFuncOp function) {
     return taken;
   };
   size_t gridRank = integerAttribute(kernel.function, attr::kernel);
-  firstTrip = Expr(b, machine.blockId()).toUnsigned(64) + take(1).front();
-  gridExtents = take(gridRank);
+  Expr earlierTrips(b, take(1).front());
+  firstTrip = indices.trip(Expr(b, machine.blockId()).toUnsigned(64) + earlierTrips);
+  hiddenZero = (earlierTrips >> 63).toUnsigned(32);
+  for (int axis : llvm::seq(static_cast<int>(gridRank)))
+    gridExtents.push_back(indices.extent(axis, take(1).front()));
   for (auto [argument, position] :
        llvm::zip(kernel.function.getArguments(), placeOf({b, firstTrip}).positions))
     values[argument] = {position};
@@ -113,18 +117,26 @@ void ThreadEmitter::bindParameters(LLVM::LLVMFuncOp function) {
     Expr first(b, take(1).front());
     if (auto view = dyn_cast<ViewType>(argument.getType())) {
       Values sizes = take(view.getRank());
+      Values strides = take(view.getRank());
       // An absent tensor's sizes are 0, whatever its type says.
-      if (!argumentAttribute(argument, attr::optional))
-        for (auto [axis, size, known] : llvm::enumerate(sizes, view.getShape())) {
-          if (ShapedType::isStatic(known))
-            size = i64(known);
-          else if (std::optional<int64_t> sameAs = sizeClass(argument, static_cast<int64_t>(axis)))
-            size = sizeOfClass.try_emplace(*sameAs, size).first->second;
-        }
-      views[argument] = {first, sizes, take(view.getRank())};
+      bool isPresent = !argumentAttribute(argument, attr::optional);
+      for (int axis : llvm::seq(static_cast<int>(view.getRank()))) {
+        std::optional<int64_t> sameAs = isPresent ? sizeClass(argument, axis) : std::nullopt;
+        Value &size = sizes[axis];
+        if (isPresent && ShapedType::isStatic(view.getShape()[axis]))
+          size = i64(view.getShape()[axis]);
+        else if (sameAs && sizeOfClass.contains(*sameAs))
+          size = sizeOfClass[*sameAs];
+        else
+          size = indices.size(argument, axis, size);
+        if (sameAs)
+          sizeOfClass.try_emplace(*sameAs, size);
+        strides[axis] = indices.stride(argument, axis, strides[axis]);
+      }
+      views[argument] = {first, sizes, strides};
     } else {
-      values[argument] = {
-          first.toUnsigned(bitsOf(argument.getType())).bitcast(registerType(argument.getType()))};
+      Expr bits = first.toUnsigned(bitsOf(argument.getType()));
+      values[argument] = {indices.scalar(argument, bits.bitcast(registerType(argument.getType())))};
     }
   }
   maps = rest;
@@ -132,30 +144,36 @@ void ThreadEmitter::bindParameters(LLVM::LLVMFuncOp function) {
 
 void ThreadEmitter::emit(lower::TripsOp op) {
   values[op.getFirst()] = {firstTrip};
-  values[op.getEnd()] = {tripCount()};
-  values[op.getStep()] = {Expr(b, machine.roles->blockCount()).toUnsigned(64)};
+  values[op.getEnd()] = {indices.trip(tripCount())};
+  values[op.getStep()] = {indices.blocks(Expr(b, machine.roles->blockCount()).toUnsigned(64))};
 }
 
 Values ThreadEmitter::gridPosition(Expr trip, ValueRange extents, int64_t group) {
   Values positions(extents.size());
-  auto divide = [](Expr &number, Value divisor) {
-    Expr quotient = number.apply<arith::DivUIOp>(divisor), remainder = number - quotient * divisor;
+  auto divide = [&](Expr &number, Value divisor) {
+    auto [quotient, remainder] = indices.quotientAndRemainder(number, divisor);
     number = quotient;
     return remainder;
   };
   size_t axis = extents.size();
-  auto bind = [&](Expr position) { positions[--axis] = position; };
+  auto bind = [&](Expr position) {
+    --axis;
+    positions[axis] = indices.position(static_cast<int>(axis), position);
+  };
 
   // With `group`, trips run down that many rows before they move to the next column, so that the
   // blocks in flight share both rows and columns in the cache.
   if (group > 1 && axis >= 2) {
     group = std::min<int64_t>(group, std::numeric_limits<uint16_t>::max());
     Expr rows(b, extents[axis - 2]), columns(b, extents[axis - 1]);
-    Expr band = axis == 2 ? trip : divide(trip, rows * columns);
-    Expr column = divide(band, columns * group);
-    Expr row = divide(column, (rows - band * group).atMost(group));
+    Expr column = divide(trip, columns);
+    Expr top = axis == 2 ? trip : divide(trip, rows);
+    Expr inBand = divide(top, i64(group));
+    top = top * group;
+    column = inBand * columns + column;
+    Expr row = divide(column, (rows - top).atMost(group));
     bind(column);
-    bind(band * group + row);
+    bind(top + row);
   }
   while (axis > 0)
     bind(axis == 1 ? trip : divide(trip, extents[axis - 1]));

@@ -132,7 +132,7 @@ Expr ThreadEmitter::zeroAfterEarlierWork(Operation *op) {
   Expr all = i32(0);
   for (Value word : held)
     all = all | Expr(b, word).bitcast(b.getIntegerType(bitsOf(word.getType()))).toUnsigned(32);
-  return all & (Expr(b, firstTrip) >> 63).toUnsigned(32);
+  return all & hiddenZero;
 }
 
 /// Teams pass tiles on with their turn. `compute-sanitizer` takes that for a race if it rests on a

@@ -14,6 +14,7 @@
 #include "dialects/lower/SharedLayout.h"
 #include "lowering/gpu/DeviceCode.h"
 #include "lowering/gpu/Kernel.h"
+#include "lowering/gpu/threads/Indices.h"
 #include "lowering/gpu/threads/ScaledWidening.h"
 #include "lowering/scalar/Expr.h"
 
@@ -27,7 +28,8 @@ class ThreadEmitter {
 public:
   ThreadEmitter(Kernel &kernel, mlir::ImplicitLocOpBuilder &builder, Machine &machine)
       : kernel(kernel), b(builder), machine(machine),
-        words(builder, machine, kernel.target.byteDots), widening(machine, words) {}
+        words(builder, machine, kernel.target.byteDots), widening(machine, words),
+        indices(kernel, builder, version) {}
 
   /// Replaces the kernel's function with an LLVM one, and describes how to launch that.
   KernelVersion run();
@@ -235,11 +237,14 @@ private:
   Words words;
   ScaledWidening widening;
   KernelVersion version;
+  Indices indices;
 
   mlir::Value thread;
   /// The number of the warp's first thread, known to be the same throughout the warp.
   mlir::Value warpStart;
   mlir::Value firstTrip;
+  /// Zero, though no compiler can tell.
+  mlir::Value hiddenZero;
   /// A variable of the thread: the parity of the turns that its team has taken.
   mlir::Value turnParity;
   Values gridExtents;

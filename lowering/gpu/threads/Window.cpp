@@ -33,7 +33,7 @@ ThreadEmitter::Window::Window(ThreadEmitter &emitter, AccessOp access, ArrayRef<
 
   bool wantsRegion = unitStride && emitter.kernel.target.regionAccesses &&
                      llvm::none_of(access.getIndices(), isTile);
-  Expr ownStart = emitter.i64(0), corner = ownStart, moving = ownStart;
+  Expr ownStart = emitter.i64(0), movingStart = ownStart, corner = ownStart, moving = ownStart;
   auto loop = access->getParentOfType<LoopLikeOpInterface>();
   for (auto [viewAxis, index, axis, size, stride] :
        llvm::enumerate(access.getIndices(), access.getAxes(), view.sizes, view.strides)) {
@@ -41,12 +41,17 @@ ThreadEmitter::Window::Window(ThreadEmitter &emitter, AccessOp access, ArrayRef<
       continue;
     Expr first = emitter.scalar(index);
     int halving = countsPairs && std::cmp_equal(viewAxis, unit) ? 1 : 0;
-    start = start + first.shiftRightSigned(halving) * stride;
     bool startsInside = axis < 0 || Bounds(access, viewAxis).startsInside;
+    auto elementsBefore = [&, stride = stride](Expr index, bool mayBeNegative) {
+      return emitter.indices.inAddress(index, mayBeNegative).shiftRightSigned(halving) * stride;
+    };
+    bool moves = loop && !loop.isDefinedOutsideOfLoop(index);
+    Expr &part = moves ? movingStart : start;
+    part = part + elementsBefore(first, !startsInside);
     rowsStartInside &= startsInside || std::cmp_not_equal(viewAxis, unit);
     if (wantsRegion) {
-      Expr &sum = loop && !loop.isDefinedOutsideOfLoop(index) ? moving : corner;
-      sum = sum + (startsInside ? first : first.atLeast(0)).shiftRightSigned(halving) * stride;
+      Expr &sum = moves ? moving : corner;
+      sum = sum + elementsBefore(startsInside ? first : first.atLeast(0), false);
     }
     if (axis < 0) {
       scalarsValid = scalarsValid & first.belowUnsigned(size);
@@ -68,7 +73,7 @@ ThreadEmitter::Window::Window(ThreadEmitter &emitter, AccessOp access, ArrayRef<
       along.span = (along.span - begin).atLeast(0);
     }
   }
-  start = start + ownStart;
+  start = start + ownStart + movingStart;
   if (wantsRegion)
     useRegion(corner, moving);
 }
@@ -160,7 +165,7 @@ ThreadEmitter::Window::Element ThreadEmitter::Window::at(ArrayRef<int64_t> offse
     if (isTile(source)) {
       Expr gathered(emitter.b, emitter.values[source][index]);
       isValid = isValid & gathered.belowUnsigned(size);
-      row = row + gathered * stride;
+      row = row + emitter.indices.inAddress(gathered, false) * stride;
     }
 
   int64_t bits = memoryBits(accessedTile(access));
