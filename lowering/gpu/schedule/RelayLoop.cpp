@@ -66,23 +66,32 @@ struct Parts {
     }
     std::ranges::reverse(serial);
     std::ranges::reverse(late);
-    deferUsesOfLoads();
+    orderAroundLoads();
   }
 
 private:
-  /// Work on the ring's slot hides the latency of loads from global memory.
-  void deferUsesOfLoads() {
-    DenseSet<Value> loaded;
+  /// Moves the early ops that are `chosen`, and all that depend on them, behind the others.
+  void defer(function_ref<bool(Operation *)> isChosen) {
+    DenseSet<Value> waiting;
     SmallVector<Operation *> deferred;
     llvm::erase_if(early, [&](Operation *op) {
-      bool waits = llvm::any_of(inputsOf(op), [&](Value input) { return loaded.contains(input); });
-      if (waits || isa<LoadOp>(op))
-        loaded.insert_range(outputsOf(op));
-      if (waits)
-        deferred.push_back(op);
-      return waits;
+      if (!isChosen(op) &&
+          llvm::none_of(inputsOf(op), [&](Value input) { return waiting.contains(input); }))
+        return false;
+      waiting.insert_range(outputsOf(op));
+      deferred.push_back(op);
+      return true;
     });
     llvm::append_range(early, deferred);
+  }
+
+  /// The wait for the ring's slot, and the work on it, hide the latency of loads from global
+  /// memory.
+  void orderAroundLoads() {
+    defer(llvm::IsaPred<lower::WaitOp>);
+    defer([](Operation *op) {
+      return llvm::any_of(inputsOf(op), [](Value input) { return input.getDefiningOp<LoadOp>(); });
+    });
   }
 };
 
