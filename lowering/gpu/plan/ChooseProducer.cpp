@@ -4,11 +4,13 @@
 // no copies and need no barrier to free a slot. If the block also persists,
 // taking one trip after another, the next trip's copies overlap this one's end.
 //
+// Without hints, that is chosen for a loop of large dots whose block has its
+// processor to itself. Where two blocks fit they overlap each other, and do it
+// better; and a producer slows a short serial loop down.
+//
 // Ensures:  `plan.producer` and `plan.persistent` are set if chosen. The body of
 //           a persistent kernel is a loop over its trips.
-// Leaves:   kernels with no hint, because a producer slows a short serial loop
-//           down, unless a loop can leave its dots to a warp of their own too;
-//           and those whose addresses need tiles, which one thread lacks.
+// Leaves:   kernels whose addresses need tiles, which one thread lacks.
 //
 //===----------------------------------------------------------------------===//
 
@@ -26,6 +28,10 @@ using namespace tile;
 
 static constexpr int64_t mostConsumerWarps = 16;
 static constexpr int64_t fewestRegisters = 64;
+/// Multiply-adds in one trip of a loop. With fewer, a lone block cannot hide the trip's waits.
+static constexpr int64_t fewestProducts = int64_t{64} * 256 * 64;
+/// What a thread needs at least beside its accumulators.
+static constexpr int64_t otherRegisters = 32;
 
 static void loopOverTrips(func::FuncOp function) {
   Block &body = function.front();
@@ -58,17 +64,75 @@ static StringRef obstacle(const Kernel &kernel, ArrayRef<Operation *> copies) {
   return "";
 }
 
-bool tile::wantsToPersist(const Kernel &kernel) { return hint(kernel.function, "persistent") == 1; }
+static SmallVector<Operation *> bulkLoadsOf(Operation *root) {
+  return llvm::filter_to_vector(collect<Operation *>(root),
+                                [](Operation *op) { return isa<LoadOp>(op) && isBulkCopy(op); });
+}
+
+/// The loop's dots that the MMA unit runs by itself, straight from its ring.
+static SmallVector<DotOp> streamedDots(scf::ForOp loop) {
+  return llvm::filter_to_vector(collect<DotOp>(loop), [&](DotOp dot) {
+    return (dot->hasAttr(plan::async) || dot->hasAttr(plan::tensor)) &&
+           dot->getParentOfType<scf::ForOp>() == loop && isStreamed(dot.getRhs());
+  });
+}
+
+static bool hasLargeDots(scf::ForOp loop) {
+  int64_t products = 0;
+  for (DotOp dot : streamedDots(loop))
+    products += dot.getType().getNumElements() * shapeOf(dot.getRhs())[0];
+  return products >= fewestProducts;
+}
+
+/// Whether the loop's ring or its accumulators leave no room for a second block.
+static bool fillsProcessor(const Kernel &kernel, scf::ForOp loop) {
+  int64_t slotBytes = 0, registers = 0;
+  for (Operation *load : bulkLoadsOf(loop))
+    if (RankedTensorType tile = cast<LoadOp>(load).getType(); load->hasAttr(plan::ahead))
+      slotBytes += tile.getNumElements() * bitsOf(tile) / 8;
+  for (DotOp dot : streamedDots(loop))
+    if (dot->hasAttr(plan::async) && !dot.getAccumulator().getDefiningOp<DotOp>())
+      registers += kernel.registersFor(dot.getType());
+  const Target &target = kernel.target;
+  int64_t bytes = slotBytes * integerAttribute(loop, plan::depth) + target.sharedReserved;
+  return 2 * bytes > target.sharedPerProcessor ||
+         2 * (registers + otherRegisters) * kernel.threads() >= target.registersPerProcessor;
+}
+
+static bool hasRoleHints(const Kernel &kernel) {
+  return hint(kernel.function, "persistent") || hint(kernel.function, "producers") ||
+         hint(kernel.function, "teams") > 1;
+}
+
+/// Why persistent blocks are not known to pay; empty if they are.
+static StringRef reasonNotToPersist(const Kernel &kernel) {
+  SmallVector<scf::ForOp> loops =
+      llvm::filter_to_vector(collect<scf::ForOp>(kernel.function), hasLargeDots);
+  if (loops.empty())
+    return "no loop has large dots that read straight from its ring";
+  if (kernel.residentBlocks() > 1 ||
+      llvm::none_of(loops, [&](scf::ForOp loop) { return fillsProcessor(kernel, loop); }))
+    return "several fit on a processor, and overlap each other";
+  return obstacle(kernel, bulkLoadsOf(kernel.function));
+}
+
+bool tile::wantsToPersist(const Kernel &kernel) {
+  return hasRoleHints(kernel) ? hint(kernel.function, "persistent") == 1
+                              : reasonNotToPersist(kernel).empty();
+}
 
 LogicalResult tile::chooseProducer(Kernel &kernel) {
+  SmallVector<Operation *> copies = bulkLoadsOf(kernel.function);
   bool persists = wantsToPersist(kernel);
-  bool hasCluster = kernel.target.clusterBlocks > 1 && hint(kernel.function, "cluster") > 1;
+  if (!hasRoleHints(kernel) && !copies.empty())
+    kernel.explain(kernel.function,
+                   persists ? "blocks persist, because one loop of large dots fills a processor"
+                            : "blocks do not persist, because " + reasonNotToPersist(kernel).str());
   bool hasTeams = kernel.target.groupsDrift && hint(kernel.function, "teams") > 1;
+  bool hasCluster = kernel.target.clusterBlocks > 1 && hint(kernel.function, "cluster") > 1;
   bool isWanted = persists || hasTeams || hasCluster || hasStreamedDots(kernel);
   if (hint(kernel.function, "producers").value_or(isWanted ? 1 : 0) == 0)
     return success();
-  SmallVector<Operation *> copies = collect<Operation *>(kernel.function);
-  llvm::erase_if(copies, [](Operation *op) { return !isa<LoadOp>(op) || !isBulkCopy(op); });
   if (StringRef reason = obstacle(kernel, copies); !reason.empty()) {
     kernel.explain(kernel.function, "no producer warp, because " + reason);
     return success();

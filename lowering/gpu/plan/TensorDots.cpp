@@ -134,11 +134,12 @@ bool tile::feedsPackedOperand(LoadOp load, int inner) {
          tile == (inner == 1 ? dot.getLhs() : dot.getRhs());
 }
 
+bool tile::isStreamed(Value operand) {
+  LoadOp load = loadOf(operand);
+  return load && isBulkCopy(load) && load->hasAttr(plan::ahead);
+}
+
 bool tile::hasStreamedDots(const Kernel &kernel) {
-  auto isStreamed = [](Value operand) {
-    LoadOp load = loadOf(operand);
-    return load && isBulkCopy(load) && load->hasAttr(plan::ahead);
-  };
   return llvm::any_of(collect<Operation *>(kernel.function), [&](Operation *op) {
     return op->hasAttr(plan::tensor) && isStreamed(op->getOperand(0)) &&
            isStreamed(op->getOperand(1));

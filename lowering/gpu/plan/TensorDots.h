@@ -39,6 +39,9 @@ bool feedsPackedOperand(LoadOp load, int inner);
 /// without the others.
 bool hasStreamedDots(const Kernel &kernel);
 
+/// Whether a dot takes `operand` as it is from a ring that the bulk engine fills.
+bool isStreamed(mlir::Value operand);
+
 } // namespace tile
 
 #endif
