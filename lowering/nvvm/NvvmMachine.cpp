@@ -109,6 +109,11 @@ public:
     call("barrier.cta.arrive.aligned.count", {}, {number, i32(threads)});
   }
 
+  void arriveForThread(Value signal) override {
+    Instruction ptx(b);
+    ptx.emit(formatv("mbarrier.arrive.shared::cta.b64 _, [{0}];", ptx.input(signal)));
+  }
+
   void arriveForWarp(Value signal, Value active) override {
     call("bar.warp.sync", {}, i32(-1));
     Instruction ptx(b);

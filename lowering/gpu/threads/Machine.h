@@ -104,6 +104,7 @@ public:
   virtual void barrierAmong(mlir::Value number, int64_t threads) = 0;
   /// Counts towards such a barrier without waiting for it.
   virtual void arriveAmong(mlir::Value number, int64_t threads) = 0;
+  virtual void arriveForThread(mlir::Value signal) = 0;
   /// Arrives once for the whole warp, after the accesses of all its lanes.
   virtual void arriveForWarp(mlir::Value signal, mlir::Value active) = 0;
   virtual void launchWithRegisters(mlir::LLVM::LLVMFuncOp function, int64_t count) = 0;

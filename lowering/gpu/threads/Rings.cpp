@@ -60,7 +60,7 @@ void ThreadEmitter::initialiseRings() {
   if (kernel.teams() > 1) {
     turnParity = makeVariable(i32(0));
     for (int64_t team : llvm::seq(kernel.teams()))
-      machine.bulk->initSignal(turnSignalOf(i32(team)), 2 << kernel.warpBits(), isFirst);
+      machine.bulk->initSignal(turnSignalOf(i32(team)), kernel.threads(), isFirst);
   }
   if (!maps.empty())
     asLeader({}, [&] {

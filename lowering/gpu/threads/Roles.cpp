@@ -136,7 +136,8 @@ Expr ThreadEmitter::zeroAfterEarlierWork(Operation *op) {
 }
 
 /// Teams pass tiles on with their turn. `compute-sanitizer` takes that for a race if it rests on a
-/// ring of numbered barriers, so it has a signal, on which the passing and the taking warps arrive.
+/// ring of numbered barriers, or on one lane that arrives for its warp. So every thread arrives on
+/// a signal.
 static bool passesTiles(const Kernel &kernel, bool isLast) { return kernel.teams() > 1 && !isLast; }
 
 Value ThreadEmitter::turnSignalOf(Expr team) {
@@ -150,7 +151,7 @@ void ThreadEmitter::emit(lower::TakeTurnOp op) {
                                        2 * kernel.groupThreads());
   Expr parity(b, LLVM::LoadOp::create(b, b.getI32Type(), turnParity));
   LLVM::StoreOp::create(b, parity ^ 1, turnParity);
-  machine.roles->arriveForWarp(turnSignalOf(group()), boolean(true));
+  barrier();
   if (isa<scf::ForOp>(op->getParentOp()))
     parity = parity + zeroAfterEarlierWork(op);
   machine.bulk->waitSignal(turnSignalOf(group()), parity, false);
@@ -159,7 +160,7 @@ void ThreadEmitter::emit(lower::TakeTurnOp op) {
 void ThreadEmitter::passTurn(bool isLast) {
   Expr next = (group() + 1).unless(group().equals(kernel.groups() - 1), 0);
   if (passesTiles(kernel, isLast))
-    return machine.roles->arriveForWarp(turnSignalOf(next), boolean(true));
+    return machine.roles->arriveForThread(turnSignalOf(next));
   machine.roles->arriveAmong(next + (isLast ? firstLastTurnBarrier : firstTurnBarrier),
                              2 * kernel.groupThreads());
 }
