@@ -2,6 +2,8 @@
 
 #include "compiler/simulator/Block.h"
 
+#include "compiler/simulator/Cluster.h"
+
 #include "llvm/ADT/MapVector.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -9,16 +11,16 @@ using llvm::formatv;
 
 namespace tile::sim {
 
-static thread_local Block *runningBlock = nullptr;
-
 void Thread::fail(const llvm::Twine &message, const Site *other) const {
   block.fail(*this, message, other);
 }
 
-Block::Block(const Launch &launch, uint64_t index, Fibers &fibers, Memory &memory)
-    : launch(launch), index(index), memory(memory), fibers(fibers), liveThreads(launch.threads),
-      agents(1), earlierKernelsAgent(addAgent(AgentInfo::Deferred, "", 0)),
-      warpMeetings(launch.threads), widerMeetings(launch.threads) {
+Block::Block(const Launch &launch, uint64_t index, Cluster &cluster, std::vector<AgentInfo> &agents,
+             Memory &memory)
+    : launch(launch), index(index), rank(index % launch.clusterBlocks), cluster(cluster),
+      memory(memory), fibers(cluster.fibers), liveThreads(launch.threads), agents(agents),
+      earlierKernelsAgent(addAgent(AgentInfo::Deferred, "", 0)), warpMeetings(launch.threads),
+      widerMeetings(launch.threads) {
   auto start = llvm::makeIntrusiveRefCnt<Clock>();
   if (!launch.overlaps)
     start->add(earlierKernels());
@@ -30,26 +32,6 @@ Block::Block(const Launch &launch, uint64_t index, Fibers &fibers, Memory &memor
   vendorState = launch.instructions.startBlock(*this);
 }
 
-llvm::Error Block::run(llvm::function_ref<void()> kernel) {
-  runningBlock = this;
-  fibers.run(launch.threads, [&] {
-    kernel();
-    exit(threads[fibers.current()]);
-  });
-  runningBlock = nullptr;
-  if (fault.empty() && liveThreads != 0)
-    fault = describeStall();
-  return fault.empty() ? llvm::Error::success() : llvm::createStringError(fault);
-}
-
-void Block::execute(const Site *site, uint64_t *frame) {
-  Thread &thread = runningBlock->threads[runningBlock->fibers.current()];
-  thread.site = site;
-  thread.frame = frame;
-  if (thread.value(site->predicate))
-    site->model(thread);
-}
-
 void Block::exit(Thread &thread) {
   thread.exited = true;
   if (--liveThreads == 0)
@@ -59,7 +41,7 @@ void Block::exit(Thread &thread) {
 }
 
 Agent Block::addAgent(AgentInfo::Kind kind, const char *name, unsigned number) {
-  agents.push_back({kind, name, number});
+  agents.push_back({kind, name, number, index});
   return agents.size() - 1;
 }
 
@@ -160,30 +142,36 @@ std::string Block::describe(const Thread &thread, const llvm::Twine &message) co
 }
 
 void Block::fail(const Thread &thread, const llvm::Twine &message, const Site *other) {
-  fault = describe(thread, message);
+  cluster.fault = describe(thread, message);
   if (other)
-    fault += formatv("\n{0}note: the other instruction is '{1}'", locationPrefix(other->location),
-                     other->name);
+    cluster.fault += formatv("\n{0}note: the other instruction is '{1}'",
+                             locationPrefix(other->location), other->name);
   fibers.abandon();
 }
 
 std::string Block::describeStall() const {
-  llvm::MapVector<const Site *, llvm::SmallVector<unsigned>> waiting;
-  for (const Thread &thread : threads)
-    if (!thread.exited)
-      waiting[thread.site].push_back(thread.index);
-
+  auto isStuck = [](const Thread &thread) { return !thread.exited; };
   std::string text =
-      describe(threads[waiting.front().second.front()], "deadlock: this wait can never end");
+      describe(*llvm::find_if(threads, isStuck), "deadlock: this wait can never end");
   for (const Meeting &meeting : llvm::concat<const Meeting>(widerMeetings, warpMeetings)) {
     const Thread *gone = llvm::find_if(meeting.group, [](Thread &thread) { return thread.exited; });
     if (gone != meeting.group.end())
       text = describe(*meeting.first,
                       formatv("divergent collective: thread {0} exits without it", gone->index));
   }
+  return text;
+}
+
+std::string Block::listWaits() const {
+  llvm::MapVector<const Site *, llvm::SmallVector<unsigned>> waiting;
+  for (const Thread &thread : threads)
+    if (!thread.exited)
+      waiting[thread.site].push_back(thread.index);
+  std::string text, place = launch.clusterBlocks > 1 ? " of block " + std::to_string(index) : "";
   for (const auto &[site, indices] : waiting)
-    text += formatv("\n{0}note: {1} thread(s), from thread {2}, wait at '{3}'",
-                    locationPrefix(site->location), indices.size(), indices.front(), site->name);
+    text +=
+        formatv("\n{0}note: {1} thread(s), from thread {2}{3}, wait at '{4}'",
+                locationPrefix(site->location), indices.size(), indices.front(), place, site->name);
   return text;
 }
 

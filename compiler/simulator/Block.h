@@ -16,6 +16,7 @@
 
 namespace tile::sim {
 
+class Cluster;
 class Memory;
 
 struct Thread {
@@ -25,6 +26,8 @@ struct Thread {
   const Site *site = nullptr; ///< Where the thread is, or last was.
   uint64_t *frame = nullptr;
   uint32_t finishedTicket = 0;
+  /// How often it has arrived at the cluster's barrier, and waited there.
+  unsigned clusterArrivals = 0, clusterWaits = 0;
   bool exited = false;
 
   uint64_t value(const Operand &operand) const {
@@ -67,6 +70,7 @@ struct AgentInfo {
   Kind kind = Ordinary;
   const char *name = ""; ///< With `number` after it, describes the agent in a message.
   unsigned number = 0;
+  uint64_t block = 0;
   /// By `Fenced`: the agent whose ticks tell how many of this one's have passed such a fence.
   std::array<Agent, 3> fenced = {};
 };
@@ -78,21 +82,21 @@ struct Launch {
   unsigned threads;
   llvm::ArrayRef<void *> parameters;
   bool overlaps;
+  unsigned clusterBlocks;
 };
 
 class Block {
 public:
-  Block(const Launch &launch, uint64_t index, Fibers &fibers, Memory &memory);
-
-  /// Runs `kernel` on every thread, up to the first fault.
-  llvm::Error run(llvm::function_ref<void()> kernel);
-  /// What compiled code calls at each site.
-  static void execute(const Site *site, uint64_t *frame);
+  Block(const Launch &launch, uint64_t index, Cluster &cluster, std::vector<AgentInfo> &agents,
+        Memory &memory);
 
   const Launch &launch;
   const uint64_t index;
+  const unsigned rank; ///< In its cluster.
+  Cluster &cluster;
   Memory &memory;
 
+  bool hasExited() const { return liveThreads == 0; }
   Threads allThreads() { return threads; }
   BlockState &state() { return *vendorState; }
 
@@ -107,7 +111,9 @@ public:
   Stamp earlierKernels() const { return {earlierKernelsAgent, 1}; }
 
   void suspend() { fibers.suspend(); }
-  void wake(const Thread &thread) { fibers.wake(thread.index); }
+  void wake(const Thread &thread) {
+    fibers.wake(thread.block.rank * launch.threads + thread.index);
+  }
 
   /// Waits until the aligned group of `size` threads around `thread` is at its site. The last to
   /// come runs `action` for all. This orders no memory access.
@@ -120,6 +126,8 @@ public:
   [[noreturn]] void fail(const Thread &thread, const llvm::Twine &message, const Site *other);
 
 private:
+  friend class Cluster;
+
   struct Meeting {
     Threads group;
     const Thread *first = nullptr;
@@ -136,16 +144,16 @@ private:
   void exit(Thread &thread);
   std::string describe(const Thread &thread, const llvm::Twine &message) const;
   std::string describeStall() const;
+  std::string listWaits() const;
 
   Fibers &fibers;
   std::vector<Thread> threads;
   unsigned liveThreads;
-  std::vector<AgentInfo> agents;
+  std::vector<AgentInfo> &agents; ///< Of the whole cluster.
   Agent earlierKernelsAgent;
   std::vector<Meeting> warpMeetings, widerMeetings; ///< By the group's first thread.
   std::array<Barrier, 16> barriers;
   std::unique_ptr<BlockState> vendorState;
-  std::string fault;
 };
 
 /// `location` as the start of a message.

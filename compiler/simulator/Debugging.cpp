@@ -8,12 +8,14 @@
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
 
+#include <map>
+
 using namespace llvm;
 
 namespace tile::sim {
 
-/// The tile that is about to be printed. Blocks run one at a time, so they can share it.
-using Elements = std::shared_ptr<std::vector<int64_t>>;
+/// The tile that is about to be printed, by the rank of each block that runs at the time.
+using Elements = std::shared_ptr<std::map<unsigned, std::vector<int64_t>>>;
 
 static ArrayRef<int64_t> operandsOf(const Thread &thread, size_t count) {
   return {reinterpret_cast<const int64_t *>(thread.frame + firstFreeSlot), count};
@@ -34,14 +36,17 @@ static Model modelOf(StringRef assembly, size_t count, const Elements &elements)
   if (assembly == "tile.element")
     return [elements](Thread &thread) {
       ArrayRef<int64_t> operands = operandsOf(thread, 2);
-      elements->resize(std::max<size_t>(elements->size(), operands[0] + 1));
-      (*elements)[operands[0]] = operands[1];
+      std::vector<int64_t> &own = (*elements)[thread.block.rank];
+      own.resize(std::max<size_t>(own.size(), operands[0] + 1));
+      own[operands[0]] = operands[1];
     };
   if (assembly.consume_front("tile.print "))
     return [elements, count, text = assembly.str()](Thread &thread) {
       ArrayRef<int64_t> operands = operandsOf(thread, count);
+      std::vector<int64_t> &own = (*elements)[thread.block.rank];
+      own.resize(std::max<size_t>(own.size(), 1));
       tile_rt_print(text.c_str(), operands[0], std::ssize(operands) / 2, operands.data() + 1,
-                    elements->data());
+                    own.data());
     };
   if (assembly.consume_front("tile.fail "))
     // The message outlives the thread's stack, which a fault abandons.
@@ -53,7 +58,7 @@ static Model modelOf(StringRef assembly, size_t count, const Elements &elements)
 }
 
 void rewriteDebugCalls(SiteBuilder &builder, Function &function) {
-  Elements elements = std::make_shared<std::vector<int64_t>>(1);
+  Elements elements = std::make_shared<Elements::element_type>();
   for (Instruction &instruction : make_early_inc_range(instructions(function))) {
     auto *call = dyn_cast<CallInst>(&instruction);
     if (!call || !call->isInlineAsm())

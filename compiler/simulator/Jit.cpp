@@ -6,7 +6,7 @@
 
 #include "compiler/simulator/Jit.h"
 
-#include "compiler/simulator/Block.h"
+#include "compiler/simulator/Cluster.h"
 #include "compiler/simulator/Rewrite.h"
 #include "compiler/simulator/SiteBuilder.h"
 
@@ -56,7 +56,7 @@ static Error defineSupport(orc::LLJIT &jit, orc::JITDylib &library) {
     symbols[jit.mangleAndIntern(name)] = {orc::ExecutorAddr::fromPtr(function),
                                           JITSymbolFlags::Exported | JITSymbolFlags::Callable};
   };
-  define(executeSymbol, Block::execute);
+  define(executeSymbol, Cluster::execute);
   define("__truncsfhf2", floatToHalf);
   define("__truncdfhf2", doubleToHalf);
   define("__extendhfsf2", halfToFloat);

@@ -18,6 +18,7 @@ struct Memory::Access {
   bool isWrite;
   char *host;
   bool canRace;
+  Cell *sharedHistory = nullptr;
 };
 
 static const char *nameOf(Space space) { return space == Space::Shared ? "shared" : "global"; }
@@ -46,14 +47,22 @@ void Memory::addBuffer(llvm::StringRef name, const void *address, uint64_t bytes
 
 void Memory::clearBuffers() { buffers.clear(); }
 
-void Memory::startBlock(unsigned sharedBytes) {
-  shared.resize(sharedBytes);
-  sharedHistory.resize(llvm::divideCeil(sharedBytes, Cell::size));
-  for (Cell &cell : sharedHistory) {
-    cell.writes.clear();
-    cell.reads.clear();
+void Memory::startCluster(unsigned blocks, unsigned sharedBytes) {
+  shared.resize(std::max<size_t>(shared.size(), blocks));
+  for (SharedArray &array : llvm::MutableArrayRef(shared).take_front(blocks)) {
+    array.bytes.resize(sharedBytes);
+    array.history.resize(llvm::divideCeil(sharedBytes, Cell::size));
+    for (Cell &cell : array.history) {
+      cell.writes.clear();
+      cell.reads.clear();
+    }
   }
   globalHistory.clear();
+}
+
+Cell &Memory::cellAt(const Access &access, uint64_t address) {
+  return access.sharedHistory ? access.sharedHistory[(address - sharedBase) / Cell::size]
+                              : globalHistory.at(address);
 }
 
 const Memory::Buffer *Memory::findBuffer(Span span, bool isWrite) {
@@ -71,7 +80,7 @@ const Memory::Buffer *Memory::findBuffer(Span span, bool isWrite) {
 std::string Memory::describe(Space space, uint64_t address) const {
   if (space == Space::Shared)
     return formatv("byte {0} of shared memory ({1} bytes)", int64_t(address - sharedBase),
-                   shared.size());
+                   shared.front().bytes.size());
   auto distance = [&](const Buffer &buffer) {
     return address < buffer.begin ? buffer.begin - address
                                   : address - std::min(address, buffer.end - 1);
@@ -93,13 +102,14 @@ Memory::Access Memory::locate(const Thread &thread, Span span, Stamp stamp, bool
     fail("misaligned address");
   if (span.space == Space::Shared) {
     uint64_t offset = span.address - sharedBase;
-    if (offset >= shared.size() || span.bytes > shared.size() - offset)
+    SharedArray &array = shared[(span.owner ? *span.owner : thread.block).rank];
+    if (offset >= array.bytes.size() || span.bytes > array.bytes.size() - offset)
       fail("out of range");
     // Asynchronous units have their own ways to the banks, and signals are not data.
     if (meter && thread.block.agent(stamp.agent).kind != AgentInfo::Asynchronous &&
         !llvm::StringRef(thread.site->name).contains("mbarrier"))
       meter->recordShared(thread, span, isWrite);
-    return {thread, span, stamp, isWrite, &shared[offset], true};
+    return {thread, span, stamp, isWrite, &array.bytes[offset], true, array.history.data()};
   }
 
   const Buffer *buffer = findBuffer(span, isWrite);
@@ -128,12 +138,14 @@ void Memory::failRace(const Access &access, uint64_t cell, uint16_t bytes, const
   const char *first = earlierIsWrite ? "write" : "read";
   const char *second = access.isWrite ? "write" : "read";
   access.thread.fail(
-      formatv("{0}-after-{1} race on {2} memory: {3} orders this {0} of {4} after the {1} by "
-              "{5} {6}",
-              second, first, nameOf(access.span.space),
-              agent.kind == AgentInfo::Ordinary ? "no barrier" : "no wait",
-              describe(access.span.space, cell + llvm::countr_zero(bytes)), agent.name,
-              agent.number),
+      formatv(
+          "{0}-after-{1} race on {2} memory: {3} orders this {0} of {4} after the {1} by "
+          "{5} {6}{7}",
+          second, first, nameOf(access.span.space),
+          agent.kind == AgentInfo::Ordinary ? "no barrier" : "no wait",
+          describe(access.span.space, cell + llvm::countr_zero(bytes)), agent.name, agent.number,
+          agent.block == access.thread.block.index ? ""
+                                                   : " of block " + std::to_string(agent.block)),
       earlier.site);
 }
 
@@ -147,7 +159,7 @@ const char *Memory::read(const Thread &thread, Span span, Stamp stamp) {
   Fenced fence = isShared ? Fenced::SharedMemory : Fenced::GlobalMemory;
 
   for (uint64_t at = firstCell(span); at < span.address + span.bytes; at += Cell::size) {
-    Cell &cell = isShared ? sharedHistory[(at - sharedBase) / Cell::size] : globalHistory.at(at);
+    Cell &cell = cellAt(access, at);
     uint16_t bytes = bytesInCell(span, at);
     uint16_t unwritten = bytes;
     for (const Record &write : cell.writes) {
@@ -197,8 +209,7 @@ void Memory::recordWrite(const Access &access, const char *data) {
                           thread.block.agent(access.stamp.agent).kind == AgentInfo::Asynchronous;
 
   for (uint64_t at = firstCell(span); at < span.address + span.bytes; at += Cell::size) {
-    Cell &cell = span.space == Space::Shared ? sharedHistory[(at - sharedBase) / Cell::size]
-                                             : globalHistory.at(at);
+    Cell &cell = cellAt(access, at);
     uint16_t bytes = bytesInCell(span, at);
     for (Record &write : cell.writes) {
       uint16_t common = write.bytes & bytes;

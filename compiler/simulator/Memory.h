@@ -16,6 +16,7 @@ struct Span {
   uint64_t address;
   uint64_t bytes;
   uint64_t alignment = 1;
+  const Block *owner = nullptr; ///< Of shared memory, if that may not be the thread's own block.
 };
 
 class Meter;
@@ -32,7 +33,7 @@ public:
   void settleLastBuffer() { buffers.back().isSettled = true; }
   void clearBuffers();
   void dropLastBuffers(size_t count) { buffers.resize(buffers.size() - count); }
-  void startBlock(unsigned sharedBytes);
+  void startCluster(unsigned blocks, unsigned sharedBytes);
 
   /// The access is ordered after what `thread` knows, and complete for those who know `stamp`.
   const char *read(const Thread &thread, Span span, Stamp stamp);
@@ -51,9 +52,14 @@ private:
     bool isTensor;
     bool isSettled = false;
   };
+  struct SharedArray {
+    std::vector<char> bytes;
+    std::vector<Cell> history;
+  };
   struct Access;
 
   Access locate(const Thread &thread, Span span, Stamp stamp, bool isWrite);
+  Cell &cellAt(const Access &access, uint64_t address);
   const Buffer *findBuffer(Span span, bool isWrite);
   std::string describe(Space space, uint64_t address) const;
   [[noreturn]] void failRace(const Access &access, uint64_t cell, uint16_t bytes,
@@ -62,8 +68,7 @@ private:
 
   std::vector<Buffer> buffers;
   size_t lastBuffer = 0;
-  std::vector<char> shared;
-  std::vector<Cell> sharedHistory;
+  std::vector<SharedArray> shared; ///< By rank.
   History globalHistory;
 };
 

@@ -21,8 +21,9 @@ void Meter::recordShared(const Thread &thread, Span span, bool isWrite) {
   SharedSite &site = sharedSites[thread.site];
   site.isWrite = isWrite;
   site.bytes = span.bytes;
-  site.addresses.resize(thread.block.launch.threads);
-  site.addresses[thread.index].push_back(span.address);
+  const Launch &launch = thread.block.launch;
+  site.addresses.resize(size_t{launch.clusterBlocks} * launch.threads);
+  site.addresses[thread.block.rank * launch.threads + thread.index].push_back(span.address);
 }
 
 static uint32_t groupOf(const BankRule &rule, unsigned lane, unsigned bytes) {
@@ -64,8 +65,7 @@ static void countCycles(llvm::ArrayRef<std::vector<uint32_t>> lanes, unsigned by
   }
 }
 
-void Meter::finishBlock(const InstructionSet &instructions, Traffic &traffic) {
-  ++traffic.blocks;
+void Meter::finishCluster(const InstructionSet &instructions, Traffic &traffic) {
   for (const auto &[key, bytes] : globalBytes) {
     auto [site, tensor, isWrite, width] = key;
     traffic.accesses[{tensor.str(), site->location, isWrite != 0, width}].bytes += bytes;

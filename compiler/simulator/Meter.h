@@ -16,8 +16,8 @@ class Meter {
 public:
   void recordGlobal(const Thread &thread, Span span, bool isWrite, llvm::StringRef tensor);
   void recordShared(const Thread &thread, Span span, bool isWrite);
-  /// Adds the block's accesses to `traffic`, and forgets them.
-  void finishBlock(const InstructionSet &instructions, Traffic &traffic);
+  /// Adds the cluster's accesses to `traffic`, and forgets them.
+  void finishCluster(const InstructionSet &instructions, Traffic &traffic);
 
 private:
   struct SharedSite {

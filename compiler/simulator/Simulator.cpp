@@ -2,6 +2,7 @@
 
 #include "compiler/simulator/Simulator.h"
 
+#include "compiler/simulator/Cluster.h"
 #include "compiler/simulator/Jit.h"
 #include "compiler/simulator/Meter.h"
 #include "compiler/simulator/amd/Amd.h"
@@ -21,6 +22,7 @@ struct Simulator::State {
   struct Kernel {
     std::shared_ptr<const std::string> bitcode;
     const sim::InstructionSet *instructions = nullptr;
+    unsigned clusterBlocks = 1;
     std::unique_ptr<sim::CompiledKernel> compiled;
   };
 
@@ -65,7 +67,10 @@ Error Simulator::load(const Module &module) {
     Expected<const sim::InstructionSet *> instructions = instructionsFor(function);
     if (!instructions)
       return instructions.takeError();
-    state->kernels[function.getName()] = {bitcode, *instructions, nullptr};
+    unsigned clusterBlocks = 1;
+    StringRef(function.getFnAttribute("nvvm.cluster_dim").getValueAsString())
+        .consumeInteger(10, clusterBlocks);
+    state->kernels[function.getName()] = {bitcode, *instructions, clusterBlocks, nullptr};
   }
   return Error::success();
 }
@@ -94,10 +99,16 @@ Error Simulator::launch(StringRef symbol, uint64_t blocks, unsigned threads, uns
     return createStringError(formatv("error: no device can launch '{0}' with {1} blocks of {2} "
                                      "threads and {3} bytes of shared memory",
                                      symbol, blocks, threads, sharedBytes));
+  constexpr unsigned largestCluster = 8;
+  if (kernel.clusterBlocks == 0 || kernel.clusterBlocks > largestCluster ||
+      blocks % kernel.clusterBlocks != 0)
+    return createStringError(
+        formatv("error: no device can launch '{0}' with {1} blocks in clusters of {2}", symbol,
+                blocks, kernel.clusterBlocks));
   if (Error error = state->compile(symbol, kernel))
     return error;
   const sim::CompiledKernel &code = *kernel.compiled;
-  if (Error error = state->fibers.reserve(threads, code.stackBytes))
+  if (Error error = state->fibers.reserve(kernel.clusterBlocks * threads, code.stackBytes))
     return error;
 
   for (const auto &[name, bytes] : code.globals)
@@ -107,20 +118,23 @@ Error Simulator::launch(StringRef symbol, uint64_t blocks, unsigned threads, uns
 
   bool overlaps = overlapsEarlier ||
                   any_of(code.sites, [](const sim::Site &site) { return site.impliesOverlap; });
-  sim::Launch launch{symbol,  instructions, blocks, threads, {parameters, code.parameterCount},
-                     overlaps};
+  sim::Launch launch{
+      symbol,   instructions,        blocks, threads, {parameters, code.parameterCount},
+      overlaps, kernel.clusterBlocks};
   sim::Meter meter;
   Traffic *counted = traffic ? &(*traffic)[symbol.str()] : nullptr;
   state->memory.meter = counted ? &meter : nullptr;
-  if (counted)
+  if (counted) {
     ++counted->launches;
-  for (uint64_t index = 0; index < blocks; ++index) {
-    state->memory.startBlock(sharedBytes);
-    sim::Block block(launch, index, state->fibers, state->memory);
-    if (Error error = block.run([&] { code.runThread(parameters); }))
+    counted->blocks += static_cast<int64_t>(blocks);
+  }
+  for (uint64_t index = 0; index < blocks; index += kernel.clusterBlocks) {
+    state->memory.startCluster(kernel.clusterBlocks, sharedBytes);
+    sim::Cluster cluster(launch, index, state->fibers, state->memory);
+    if (Error error = cluster.run([&] { code.runThread(parameters); }))
       return error;
     if (counted)
-      meter.finishBlock(instructions, *counted);
+      meter.finishCluster(instructions, *counted);
   }
   return Error::success();
 }

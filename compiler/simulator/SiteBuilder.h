@@ -11,7 +11,7 @@
 
 namespace tile::sim {
 
-/// The name under which compiled code finds `Block::execute`.
+/// The name under which compiled code finds `Cluster::execute`.
 constexpr llvm::StringLiteral executeSymbol = "tile.simulator.execute";
 
 /// Builds in one function, to which it adds the frame.

@@ -78,6 +78,8 @@ std::string Simulation::run(const std::string &body) {
     ADD_FAILURE() << diagnostic.getMessage().str() << "\n" << diagnostic.getLineContents().str();
     return "invalid IR";
   }
+  if (clusterBlocks != 1)
+    module->getFunction("kernel")->addFnAttr("nvvm.cluster_dim", std::to_string(clusterBlocks));
   Simulator simulator;
   if (Error error = simulator.load(*module))
     return toString(std::move(error));

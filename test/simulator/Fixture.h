@@ -55,6 +55,7 @@ protected:
 
   std::string chip; ///< Of an AMD kernel, which has no `%map`, `ptx` or `barrier`.
   unsigned blocks = 1;
+  unsigned clusterBlocks = 1;
   unsigned threads = 64;
   unsigned sharedBytes = 32768;
   bool overlapsEarlier = false;

@@ -46,6 +46,15 @@ void weaken(CallInst &call) {
       InlineAsm::get(call.getFunctionType(), text, assembly->getConstraintString(), true));
 }
 
+/// The arrival or the copy reaches only the first block of its cluster.
+void narrow(CallInst &call) {
+  auto *assembly = cast<InlineAsm>(call.getCalledOperand());
+  std::string text = assembly->getAsmString().rsplit(',').first.str();
+  text += assembly->getAsmString().starts_with("mapa") ? ", 0;" : ", 1;";
+  call.setCalledOperand(
+      InlineAsm::get(call.getFunctionType(), text, assembly->getConstraintString(), true));
+}
+
 struct Mutation {
   const char *instructions; ///< A pattern for their intrinsic's name, their assembly or `fence`.
   const char *fault;        ///< A pattern for the report.
@@ -185,6 +194,17 @@ TEST_F(Mutants, WarpgroupMultipliesOnSm90) {
 TEST_F(Mutants, ThreadStoresOnSm90) {
   check("sm_90a", "computed",
         {{"barrier.cta", race}, {"fence.proxy", "missing proxy fence.*wgmma"}});
+}
+
+/// The waits include the producer's last ones, which keep its block alive.
+TEST_F(Mutants, Clusters) {
+  check("sm_90a", "clustered",
+        {{"barrier.cluster", "uninitialised mbarrier"},
+         {"fence.mbarrier_init", "uninitialised mbarrier|no fence.mbarrier_init"},
+         {"mapa", "deadlock|overrun", narrow},
+         {"multicast", "deadlock", narrow},
+         {"try_wait", "race|uninitialised|overrun|exit", drop, true}});
+  check("sm_100a", "clustered", {{"tcgen05.commit.*multicast", "deadlock", narrow}});
 }
 
 TEST_F(Mutants, IssuingWarpOnSm100) {

@@ -136,10 +136,10 @@ static Error decode(const TargetCall &call, Site &site) {
   } else if (Error error = parseAssembly(call, site)) {
     return error;
   }
-  static const ModelTable models{
-      arithmeticModels(),      threadModels(),       accessModels(),
-      mbarrierModels(),        tensorCopyModels(),   warpMatrixModels(),
-      warpgroupMatrixModels(), tensorAccessModels(), tensorMatrixModels()};
+  static const ModelTable models{arithmeticModels(),  threadModels(),          clusterModels(),
+                                 accessModels(),      mbarrierModels(),        tensorCopyModels(),
+                                 warpMatrixModels(),  warpgroupMatrixModels(), tensorAccessModels(),
+                                 tensorMatrixModels()};
   return models.bind(site);
 }
 

@@ -19,26 +19,31 @@ namespace tile::sim::nvidia {
 static constexpr uint64_t signature = 0x7265'6972'7261'626D;
 static constexpr uint32_t countLimit = 1U << 20;
 
-static Span spanAt(uint32_t address) {
-  return {Space::Shared, address, sizeof signature, sizeof signature};
+static Span spanAt(SharedPlace place) {
+  return {Space::Shared, place.address, sizeof signature, sizeof signature, &place.block};
 }
 
-static Mbarrier &find(Thread &thread, uint32_t address) {
-  auto &mbarriers = State::of(thread).mbarriers;
-  auto found = mbarriers.find(address);
+/// An operand that is an address of the `shared::cta` space.
+static SharedPlace ownPlace(const Thread &thread, size_t operand) {
+  return {thread.block, thread.getWord(operand)};
+}
+
+static Mbarrier &find(Thread &thread, SharedPlace place) {
+  auto &mbarriers = State::of(place.block).mbarriers;
+  auto found = mbarriers.find(place.address);
   if (found == mbarriers.end() || !thread.knowledge.knows(found->second.initialised))
     thread.fail(formatv("uninitialised mbarrier: no mbarrier.init of shared byte {0} is ordered "
                         "before this",
-                        int64_t(address - Memory::sharedBase)));
-  const char *bytes = thread.block.memory.read(thread, spanAt(address), thread.knowledge.now());
+                        int64_t(place.address - Memory::sharedBase)));
+  const char *bytes = thread.block.memory.read(thread, spanAt(place), thread.knowledge.now());
   if (std::memcmp(bytes, &signature, sizeof signature) != 0)
     thread.fail("uninitialised mbarrier: it has been overwritten or invalidated");
   return found->second;
 }
 
-/// The barrier at `address`, to whose current phase `thread` is about to add.
-static Mbarrier &findToSignal(Thread &thread, uint32_t address) {
-  Mbarrier &barrier = find(thread, address);
+/// The barrier at `place`, to whose current phase `thread` is about to add.
+static Mbarrier &findToSignal(Thread &thread, SharedPlace place) {
+  Mbarrier &barrier = find(thread, place);
   if (barrier.phase > 0 && !thread.knowledge.knows({barrier.agent, barrier.phaseEnd().tick - 1}))
     thread.fail(
         formatv("mbarrier overrun: phase {0} already has all its arrivals and bytes, and no "
@@ -64,13 +69,16 @@ static void endPhaseIfComplete(Thread &thread, Mbarrier &barrier) {
   barrier.waiting.clear();
 }
 
-Mbarrier &mbarrierForCopy(Thread &thread, uint32_t address) {
-  Mbarrier &barrier = findToSignal(thread, address);
+Mbarrier &mbarrierForCopy(Thread &thread, SharedPlace place) {
+  Mbarrier &barrier = findToSignal(thread, place);
   if (!thread.block.knowsFenced(thread, barrier.initialised, Fenced::BarrierSetup) &&
       !thread.block.knowsFenced(thread, barrier.initialised, Fenced::SharedMemory))
     thread.fail(
         "missing fence: no fence.mbarrier_init lies between the mbarrier.init and this copy");
   barrier.lastLoad = {barrier.phaseEnd(), thread.site, &thread};
+  // In its own block the issuer arrives too. In another, the copy alone shows how far it had come.
+  if (&place.block != &thread.block)
+    barrier.arrivals.add(thread.knowledge);
   return barrier;
 }
 
@@ -84,7 +92,8 @@ static void initialise(Thread &thread) {
   uint32_t count = thread.getWord(1);
   if (count == 0 || count >= countLimit)
     thread.fail(formatv("an mbarrier cannot count {0} arrivals", count));
-  thread.block.memory.write(thread, spanAt(address), &signature, thread.knowledge.now());
+  thread.block.memory.write(thread, spanAt(ownPlace(thread, 0)), &signature,
+                            thread.knowledge.now());
 
   Mbarrier &barrier = State::of(thread).mbarriers[address];
   if (barrier.lastLoad.site && !thread.knowledge.knows(barrier.lastLoad.stamp))
@@ -108,15 +117,19 @@ static size_t bindInitialise(Match, Site &site) {
 
 static size_t bindInvalidate(Match, Site &site) {
   site.model = [](Thread &thread) {
-    find(thread, thread.getWord(0));
+    find(thread, ownPlace(thread, 0));
     uint64_t dead = 0;
-    thread.block.memory.write(thread, spanAt(thread.getWord(0)), &dead, thread.knowledge.now());
+    thread.block.memory.write(thread, spanAt(ownPlace(thread, 0)), &dead, thread.knowledge.now());
   };
   return 1;
 }
 
 static size_t bindSetupFence(Match, Site &site) {
-  site.model = [](Thread &thread) { thread.block.fence(thread, Fenced::BarrierSetup); };
+  site.model = [](Thread &thread) {
+    thread.block.fence(thread, Fenced::BarrierSetup);
+    State::own(thread).atSetupFence = thread.knowledge;
+    thread.knowledge.advance();
+  };
   return 0;
 }
 
@@ -128,12 +141,16 @@ static void expectBytes(Thread &thread, Mbarrier &barrier, uint32_t bytes) {
 
 static size_t bindExpect(Match, Site &site) {
   site.model = [](Thread &thread) {
-    expectBytes(thread, findToSignal(thread, thread.getWord(0)), thread.getWord(1));
+    expectBytes(thread, findToSignal(thread, ownPlace(thread, 0)), thread.getWord(1));
   };
   return 2;
 }
 
-static void arrive(Thread &thread, Mbarrier &barrier, uint32_t count, Knowledge &passed) {
+static void arrive(Thread &thread, SharedPlace place, Mbarrier &barrier, uint32_t count,
+                   Knowledge &passed) {
+  if (&place.block != &thread.block)
+    State::of(place.block).foreignArrivals[passed.now().agent] = {passed.now(), thread.site,
+                                                                  &thread};
   if (count > barrier.pendingArrivals)
     thread.fail(formatv("mbarrier overrun: phase {0} gets more than its {1} arrival(s)",
                         barrier.phase, barrier.expectedArrivals));
@@ -142,29 +159,32 @@ static void arrive(Thread &thread, Mbarrier &barrier, uint32_t count, Knowledge 
   endPhaseIfComplete(thread, barrier);
 }
 
-void arriveAfter(Thread &thread, uint32_t address, Stamp stamp) {
+void arriveAfter(Thread &thread, SharedPlace place, Stamp stamp) {
   // The thread itself learns of the end only by waiting, like any other.
   Knowledge passed = thread.knowledge;
   passed.learn(stamp);
-  arrive(thread, findToSignal(thread, address), 1, passed);
+  arrive(thread, place, findToSignal(thread, place), 1, passed);
   thread.knowledge.advance();
 }
 
 static size_t bindArrive(Match match, Site &site) {
   bool expects = !match[1].empty();
   bool hasCount = !expects && site.operands.size() > 2;
+  bool mayBeForeign = match[3] == "::cluster";
   site.model = [=](Thread &thread) {
-    Mbarrier &barrier = findToSignal(thread, thread.getWord(1));
+    SharedPlace place =
+        mayBeForeign ? placeInCluster(thread, thread.getWord(1)) : ownPlace(thread, 1);
+    Mbarrier &barrier = findToSignal(thread, place);
     if (expects)
       expectBytes(thread, barrier, thread.getWord(2));
-    arrive(thread, barrier, hasCount ? thread.getWord(2) : 1, thread.knowledge);
+    arrive(thread, place, barrier, hasCount ? thread.getWord(2) : 1, thread.knowledge);
   };
   return expects || hasCount ? 3 : 2;
 }
 
 static size_t bindWait(Match, Site &site) {
   site.model = [](Thread &thread) {
-    Mbarrier &barrier = find(thread, thread.getWord(1));
+    Mbarrier &barrier = find(thread, ownPlace(thread, 1));
     uint32_t parity = thread.getWord(2);
     if (parity > 1)
       thread.fail(formatv("a parity is 0 or 1, not {0}", parity));
@@ -186,7 +206,8 @@ llvm::ArrayRef<ModelEntry> mbarrierModels() {
       {"mbarrier.inval.shared(::cta)?(.b64)?", bindInvalidate},
       {"fence.mbarrier_init.release.cluster", bindSetupFence},
       {"mbarrier.expect_tx(.relaxed.cta)?.shared(::cta)?.b64", bindExpect},
-      {"mbarrier.arrive(.expect_tx)?(.release.cta)?.shared(::cta)?.b64", bindArrive},
+      {"mbarrier.arrive(.expect_tx)?(.release.cta|.release.cluster)?.shared(::cta|::cluster)?.b64",
+       bindArrive},
       {"mbarrier.try_wait.parity(.acquire.cta)?.shared(::cta)?.b64", bindWait},
   };
   return entries;

@@ -19,6 +19,7 @@ constexpr unsigned warpgroupSize = 128;
 // Patterns match a mnemonic less its cache hints.
 llvm::ArrayRef<ModelEntry> arithmeticModels();
 llvm::ArrayRef<ModelEntry> threadModels();
+llvm::ArrayRef<ModelEntry> clusterModels();
 llvm::ArrayRef<ModelEntry> accessModels();
 llvm::ArrayRef<ModelEntry> mbarrierModels();
 llvm::ArrayRef<ModelEntry> tensorCopyModels();

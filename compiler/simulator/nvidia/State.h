@@ -21,7 +21,8 @@ struct Groups {
   }
 };
 
-/// An asynchronous copy, for the check that it ends before its block does.
+/// An asynchronous copy or an arrival from another block, for the check that it ends before its
+/// block does.
 struct IssuedCopy {
   Stamp stamp;
   const Site *site = nullptr;
@@ -34,6 +35,8 @@ struct ThreadState {
   Agent bulkReadAgent = noAgent;
   Agent bulkWriteAgent = noAgent;
   IssuedCopy lastBulkStore;
+  /// What it knew at its last `fence.mbarrier_init`, which is all that a relaxed arrival passes on.
+  Knowledge atSetupFence;
   /// There has been a `wgmma.fence` since the last `wgmma.wait_group`.
   bool registersFenced = false;
 };
@@ -59,21 +62,34 @@ struct State final : BlockState {
   explicit State(Block &block);
   void checkExit(Block &block) override;
 
-  static State &of(const Thread &thread) { return static_cast<State &>(thread.block.state()); }
+  static State &of(Block &block) { return static_cast<State &>(block.state()); }
+  static State &of(const Thread &thread) { return of(thread.block); }
   static ThreadState &own(const Thread &thread) { return of(thread).threads[thread.index]; }
 
   std::vector<ThreadState> threads;
   std::vector<Stamp> warpLoads; ///< The last `ldmatrix` of each warp.
   std::vector<Agent> warpgroupAgents;
   std::map<uint32_t, Mbarrier> mbarriers;
+  std::map<Agent, IssuedCopy> foreignArrivals; ///< The last of each thread of another block.
   std::unique_ptr<TensorMemory> tensorMemory;
 };
 
-/// The mbarrier at `address`, on which `thread` is about to have a copy counted.
-Mbarrier &mbarrierForCopy(Thread &thread, uint32_t address);
+/// An address in the shared memory of some block of the cluster.
+struct SharedPlace {
+  Block &block;
+  uint32_t address;
+};
+
+/// What an address of the `shared::cluster` space names.
+SharedPlace placeInCluster(const Thread &thread, uint32_t address);
+/// The same place in each block that has a bit in `ranks`.
+std::vector<SharedPlace> placesInCluster(const Thread &thread, uint32_t address, uint32_t ranks);
+
+/// The mbarrier at `place`, on which `thread` is about to have a copy counted.
+Mbarrier &mbarrierForCopy(Thread &thread, SharedPlace place);
 void completeBytes(Thread &thread, Mbarrier &barrier, uint32_t bytes);
-/// Arrives on the mbarrier at `address` for `thread`, once the work that has `stamp` has finished.
-void arriveAfter(Thread &thread, uint32_t address, Stamp stamp);
+/// Arrives on the mbarrier at `place` for `thread`, once the work that has `stamp` has finished.
+void arriveAfter(Thread &thread, SharedPlace place, Stamp stamp);
 
 } // namespace tile::sim::nvidia
 

@@ -6,6 +6,7 @@
 #include "compiler/simulator/nvidia/State.h"
 
 #include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using llvm::formatv;
 
@@ -163,10 +164,12 @@ Row BoxCopy::row(uint32_t index) const {
   return row;
 }
 
-static void loadBox(Thread &thread, unsigned rank) {
+/// Into the block that has `signal`. A multicast `countsTraffic` for only one of its blocks.
+static void loadBox(Thread &thread, unsigned rank, SharedPlace signal, bool countsTraffic) {
   BoxCopy copy(thread, rank, 1, thread.getWord(0));
-  Mbarrier &barrier = mbarrierForCopy(thread, thread.getWord(2 + rank));
+  Mbarrier &barrier = mbarrierForCopy(thread, signal);
   Memory &memory = thread.block.memory;
+  llvm::SaveAndRestore meter(memory.meter, countsTraffic ? memory.meter : nullptr);
   Stamp stamp = barrier.phaseEnd();
   uint32_t rowBytes = copy.map.rowBytes();
   uint32_t rowCount = copy.map.rowCount();
@@ -177,8 +180,11 @@ static void loadBox(Thread &thread, unsigned rank) {
     if (row.global.bytes != 0)
       std::memcpy(&data[row.skippedBytes], memory.read(thread, row.global, stamp),
                   row.global.bytes);
-    for (uint32_t offset = 0; offset < rowBytes; offset += chunkBytes)
-      memory.write(thread, copy.chunk(row, offset, chunkBytes), &data[offset], stamp);
+    for (uint32_t offset = 0; offset < rowBytes; offset += chunkBytes) {
+      Span chunk = copy.chunk(row, offset, chunkBytes);
+      chunk.owner = &signal.block;
+      memory.write(thread, chunk, &data[offset], stamp);
+    }
   }
   completeBytes(thread, barrier, rowCount * rowBytes);
 }
@@ -211,8 +217,20 @@ static void storeBox(Thread &thread, unsigned rank) {
 
 static size_t bindLoad(Match match, Site &site) {
   unsigned rank = numberIn(match[1]);
-  site.model = [rank](Thread &thread) { loadBox(thread, rank); };
+  site.model = [rank](Thread &thread) {
+    loadBox(thread, rank, {thread.block, thread.getWord(2 + rank)}, true);
+  };
   return rank + 3;
+}
+
+static size_t bindMulticast(Match match, Site &site) {
+  unsigned rank = numberIn(match[1]);
+  site.model = [rank](Thread &thread) {
+    for (auto [index, signal] : llvm::enumerate(
+             placesInCluster(thread, thread.getWord(2 + rank), thread.getWord(3 + rank))))
+      loadBox(thread, rank, signal, index == 0);
+  };
+  return rank + 4;
 }
 
 static size_t bindStore(Match match, Site &site) {
@@ -244,6 +262,9 @@ llvm::ArrayRef<ModelEntry> tensorCopyModels() {
       {"cp.async.bulk.tensor.([1-5])d.shared::(cluster|cta).global(.tile)?"
        ".mbarrier::complete_tx::bytes",
        bindLoad},
+      {"cp.async.bulk.tensor.([1-5])d.shared::cluster.global(.tile)?"
+       ".mbarrier::complete_tx::bytes.multicast::cluster",
+       bindMulticast},
       {"cp.async.bulk.tensor.([1-5])d.global.shared::cta(.tile)?.bulk_group", bindStore},
       {"cp.async.bulk.commit_group", bindCommit},
       {"cp.async.bulk.wait_group(.read)?", bindWait},

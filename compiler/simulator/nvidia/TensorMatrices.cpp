@@ -214,12 +214,17 @@ static size_t bindCopy(Match, Site &site) {
   return 2;
 }
 
-static size_t bindCommit(Match, Site &site) {
-  site.model = [](Thread &thread) {
+static size_t bindCommit(Match match, Site &site) {
+  bool isMulticast = !match[1].empty();
+  site.model = [=](Thread &thread) {
     TensorQueue &queue = TensorMemory::of(thread).queue(thread, TensorOperation::Multiply);
-    arriveAfter(thread, thread.getWord(0), {queue.finished, ++queue.closed});
+    Stamp finished{queue.finished, ++queue.closed};
+    if (!isMulticast)
+      return arriveAfter(thread, placeInCluster(thread, thread.getWord(0)), finished);
+    for (SharedPlace place : placesInCluster(thread, thread.getWord(0), thread.getWord(1)))
+      arriveAfter(thread, place, finished);
   };
-  return 1;
+  return isMulticast ? 2 : 1;
 }
 
 llvm::ArrayRef<ModelEntry> tensorMatrixModels() {
@@ -229,7 +234,9 @@ llvm::ArrayRef<ModelEntry> tensorMatrixModels() {
        bindMultiply},
       {"tcgen05.mma.cta_group::1.kind::(mxf4nvf4.block_scale.block16)", bindMultiply},
       {"tcgen05.cp.cta_group::1.32x128b.warpx4", bindCopy},
-      {"tcgen05.commit.cta_group::1.mbarrier::arrive::one.shared::cluster.b64", bindCommit},
+      {"tcgen05.commit.cta_group::1.mbarrier::arrive::one.shared::cluster(.multicast::cluster)?."
+       "b64",
+       bindCommit},
   };
   return entries;
 }

@@ -128,6 +128,35 @@ static void a_long_grid_goes_in_pieces(void) {
   EXPECT(mock_last_launch.first_trip == (INT64_C(1) << 32) - 2);
 }
 
+static unsigned blocks_for(int64_t trips) {
+  EXPECT_OK(call_with(on(0), trips, NULL));
+  return mock_last_launch.config.grid[0];
+}
+
+static void use_clusters_of_four(void) {
+  versions[1].cluster_blocks = 4;
+  versions[1].resident_clusters = INT64_MAX;
+}
+
+static void clusters_are_whole(void) {
+  use_clusters_of_four();
+  EXPECT(blocks_for(5) == 8 * 2);
+  versions[1].cluster_axis = 1;
+  EXPECT(blocks_for(5) == 5 * 4);
+  versions[1].cluster_axis = -1;
+  EXPECT(blocks_for(5) == 12);
+  /* Too many for one launch. */
+  EXPECT(blocks_for(INT64_C(1) << 30) == 4 && mock_last_launch.first_trip == INT32_MAX - 3);
+  versions[1].persistent_blocks = 1;
+  EXPECT(blocks_for(5) == 12 && blocks_for(1000) == MOCK_CLUSTERED_PROCESSORS);
+}
+
+static void a_device_with_no_room_for_a_cluster_takes_the_next_version(void) {
+  use_clusters_of_four();
+  mock.lacks_clusters = true;
+  EXPECT(takes("wide", 0, shape, NULL));
+}
+
 static void the_architecture_picks_the_image(void) {
   mock.architectures[0] = 86;
   mock.architectures[1] = 120;
@@ -229,6 +258,8 @@ int main(void) {
   run(a_launch_has_its_parameters);
   run(the_first_fitting_version_runs);
   run(a_long_grid_goes_in_pieces);
+  run(clusters_are_whole);
+  run(a_device_with_no_room_for_a_cluster_takes_the_next_version);
   run(the_architecture_picks_the_image);
   run(a_device_without_code_is_refused);
   run(the_context_follows_the_tensors);
