@@ -97,3 +97,17 @@ def a_slices_axis_outlives_the_branch_that_found_its_start(run):
     x = np.arange(40, dtype=np.int32)
     rows = np.stack([x[3:9], x[12:18], x[24:30]])[:, None].repeat(2, axis=1)
     run(x, np.int32([3, 2, 30]), exact(rows), exact([x[3:6], x[:3], x[:3]]))
+
+
+@case("""
+@export
+def chosen(a: f16[64, K], b: f16[3, K, 32], which: i32[1], out: Out[f32[64, 32]]):
+    for g in grid(1, warps=4, teams=2):
+        total = zeros(f32, 64, 32)
+        for k in tiles(K, 64):
+            total += dot(a[:, k], b[which[k.id // 8], k, :])
+        out[:, :] = total
+""")
+def teams_copy_from_a_loaded_address(run):
+    a, b = integers("f16", 64, 384), integers("f16", 3, 384, 32)
+    run(a, b, np.int32([2]), exact(wide(a) @ wide(b[2])), layouts=["padded"])

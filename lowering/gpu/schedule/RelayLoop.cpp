@@ -89,8 +89,17 @@ private:
   /// memory.
   void orderAroundLoads() {
     defer(llvm::IsaPred<lower::WaitOp>);
-    defer([](Operation *op) {
-      return llvm::any_of(inputsOf(op), [](Value input) { return input.getDefiningOp<LoadOp>(); });
+    // The ring's own ops keep their order, even where a copy's address is loaded.
+    DenseSet<Operation *> fillsRing;
+    for (Operation *op : llvm::reverse(early))
+      if (isa<lower::AcquireOp, lower::CopyInOp>(op) || fillsRing.contains(op)) {
+        fillsRing.insert(op);
+        for (Value input : inputsOf(op))
+          fillsRing.insert(input.getDefiningOp());
+      }
+    defer([&](Operation *op) {
+      return !fillsRing.contains(op) &&
+             llvm::any_of(inputsOf(op), [](Value input) { return input.getDefiningOp<LoadOp>(); });
     });
   }
 };
