@@ -125,13 +125,14 @@ class Builder:
         if known and self.chance(0.55):
             return self.pick(known)
         size = self.size(most)
-        if self.chance(0.15):
-            shorter = range(1, size + 1)
-            name = self.scalar("K", [size], self.nearly_whole(shorter), shorter)
-            self.program.bounds[name] = size
-            self.axes.append(Axis(name, size, name))
-            return self.axes[-1]
-        return constant(size)
+        return self.bounded(size) if self.chance(0.15) else constant(size)
+
+    def bounded(self, size):
+        shorter = range(1, size + 1)
+        name = self.scalar("K", [size], self.nearly_whole(shorter), shorter)
+        self.program.bounds[name] = size
+        self.axes.append(Axis(name, size, name))
+        return self.axes[-1]
 
     def emit(self, text, simpler=None):
         self._block.append(Statement(text, simpler=simpler))

@@ -34,7 +34,7 @@ class Expressions(Builder):
             self.arithmetic: 5,
             self.bitwise: 1,
             self.select: 1.5,
-            self.function: 0.7,
+            self.function: 2,
             self.convert: 1,
             self.dot: 9 if self.has_matrices else 3,
             self.scaled_dot: 1.5 if self.has_matrices else 0.4,
@@ -130,7 +130,7 @@ class Expressions(Builder):
         parts = []
         for axis in axes:
             parts.append(self.subscript(axis, not any(index[0] == "(" for index, _ in parts)))
-        while not parts or self.chance(0.2):
+        while not parts or (self.chance(0.2) and len(parts) < 8):
             at = self.random.randint(0, len(parts)) if self.unusual(0.3) else 0
             parts.insert(at, (self.pick([*self.counters, "1", self.offset()]), self.pick("234")))
         earlier = [entry for entry in self.written if entry[2] == len(parts)]
@@ -344,8 +344,9 @@ class Expressions(Builder):
     def pad(self, axes, depth, hint):
         for at, axis in enumerate(axes):
             short = [other for other in self.axes if axis.constant and other.size == axis.size]
-            if short:
-                value = self.value([*axes[:at], self.pick(short), *axes[at + 1 :]], depth, hint)
+            if axis.constant and (short or self.chance(0.5)):
+                source = self.pick(short) if short else self.bounded(axis.size)
+                value = self.value([*axes[:at], source, *axes[at + 1 :]], depth, hint)
                 if value.type in ("bool", *NARROW_FLOATS):
                     value = self.cast(value, "f16")
                 text = f"pad({value}, {self.pick('012')}, {at})  # to {axis.size}"

@@ -12,6 +12,7 @@ MOST_TRIPS = 9  # of any loop inside a grid, however its bounds are shifted
 ACCESSES = ["InOut[{}]"] * 10 + ["Out[{}]"] * 5 + ["Optional[Out[{}]]"]
 ROLES = [", producers=0", ", producers=1", ", persistent=1", ", persistent=1"]
 ROLES += [f", teams={count}" for count in (2, 2, 3, 4)]
+ROLES += [", cluster=2", ", cluster=4", ", cluster=2, persistent=1"]
 
 
 def generate(seed):
@@ -58,7 +59,10 @@ class Generator(Rarities):
             if self.chance(0.05):
                 with self.block(f"if {self.condition()}:"):
                     self.emit("continue")
-            for _ in range(self.pick([1, 1, 2])):
+            is_streamed = self.is_pipeline and self.chance(0.4)
+            if is_streamed:
+                self.store(self.stream(axes[:2] if len(axes) > 1 else self.shape()))
+            for _ in range(self.pick([0, 0, 0, 1] if is_streamed else [1, 1, 2])):
                 self.store(
                     self.value(
                         self.shape(), self.pick([2, 2, 3] if self.is_pipeline else [2, 3, 3, 4])
@@ -161,10 +165,10 @@ class Generator(Rarities):
             self.emit(f"{name} = {self.typed(axes, depth, type, SMALL)}")
         return Value(name, type, tuple(axes), SMALL)
 
-    def loop_header(self, axes):
+    def loop_header(self, axes, kind=None):
         """The header, the same without hints, and the axis and counter that it gives."""
-        name, kind = self.name("k"), self.pick(["range", "range", "while"])
-        kind = kind if self.unusual(0.35) else "tiles"
+        name = self.name("k")
+        kind = kind or (self.pick(["range", "range", "while"]) if self.unusual(0.35) else "tiles")
         axis, counter = None, name
         if kind == "while":
             self.emit(f"{name} = i64({self.scalar('p', range(4))})")
@@ -214,6 +218,33 @@ class Generator(Rarities):
         for result in results[1:]:
             self.store(result)
         return results[0]
+
+    def stream(self, axes):
+        """A loop of dots on plain loads, as in a product or a recurrence, which hints act on."""
+        type = self.pick(["f16", "f16", "bf16", "f32", "f8e4m3"])
+        state, recurs = self.variable(axes, 0, "f32"), self.chance(0.5)
+        header, simpler, inner, counter = self.loop_header(axes, "tiles")
+
+        def loaded(*shape):
+            order = self.pick([1, 1, -1])
+            text = self.plain_load(shape[::order], type) + ".T" * (order < 0)
+            return self.define(text, type, shape, SMALL)
+
+        with self.block(header, simpler):
+            self.axes.append(inner)
+            self.counters.append(counter)
+            right = loaded(inner, axes[1])
+            if recurs:
+                known = self.cast(self.define(state.text, "f32", axes, SMALL), type)
+                if self.chance(0.5):
+                    self.store(known)
+                text = f"f32({right}) - dot({loaded(inner, axes[0])}, {known})"
+                right = self.cast(self.define(text, "f32", right.axes, 2**12), type, SMALL)
+                if self.chance(0.5):
+                    self.store(right)
+            total = f"{state} + dot({loaded(axes[0], inner)}, {right})"
+            self.emit(f"{state} = {f'({total}) % 5' if recurs else total}")
+        return self.define(state.text, "f32", axes, 2**15)
 
     def term(self, axes, depth, type, inner):
         """What one trip adds, which usually runs over the loop's own axis."""

@@ -51,7 +51,7 @@ class Program:
                 *([f"@variant({', '.join(bounds)})"] if bounds else []),
                 f"def generated({parameters}):",
                 *(f"    assert stride({t}, 0) == 1" for t in self.transposed if t in tensors),
-                body,
+                body or "    pass",
                 "",
             ]
         )
