@@ -28,7 +28,7 @@ def ties():
     found += [np.arange(8) * 2.0**-25, [65504, 65519, 65520, 3.39e38, 3.4e38]]
     for type in NARROW_FLOATS:
         values = np.unique(wide(every_value(type)))
-        values = values[(values >= 0) & np.isfinite(values)][:: 5 if type == "f8e8m0" else 1]
+        values = values[(values >= 0) & np.isfinite(values)]
         found += [values, (values[1:] + values[:-1]) / 2]
     return np.unique(np.concatenate(found))
 
@@ -48,13 +48,13 @@ def awkward(type):
     values = np.r_[ties(), powers, powers - 1, powers - 0.5, 1e300, np.inf, np.nan]
     step = float(limits(type).eps)
     values = np.r_[values, values * (1 + step), values * (1 - step)]
-    return convert(np.r_[values * rng.choice([-1, 1], values.size), -np.inf, np.inf, np.nan], type)
+    return convert(np.r_[values, -values, -np.inf, np.inf, np.nan], type)
 
 
 def conversions(source, targets, tile):
     rows = [Row(f"{to}(x)", to, lambda x, to=to: convert(x, to)) for to in targets if to != source]
     name = f"from_{source}_by_{tile or 'scalars'}"
-    step = 1 if tile else 37
+    step = 1 if tile else 101
     table(name, {"x": source}, lambda: [awkward(source)[::step]], rows, tile)
 
 

@@ -84,6 +84,70 @@ TEST(LayoutTest, AReshapedLayoutMovesNoElement) {
   EXPECT_GT(kept, 50);
 }
 
+/// Checks a property on small shapes, with four thread bits in any places.
+void forRandomLayouts(llvm::function_ref<void(const Layout &, Shape, std::minstd_rand &)> check) {
+  std::minstd_rand random(testing::UnitTest::GetInstance()->total_test_count());
+  for (int round = 0; round < 500 && !testing::Test::HasFailure(); ++round) {
+    Coordinates shape(1 + random() % 3);
+    for (int64_t &size : shape)
+      size = static_cast<int64_t>(random() % 2 ? 1U << random() % 5 : 1 + random() % 24);
+    Layout layout;
+    while (layout.bits.size() < 4) {
+      Bit bit{static_cast<int>(random() % shape.size()), static_cast<int>(random() % 4)};
+      layout.bits.push_back(layout.isRegister(bit) ? bit : Bit());
+    }
+    check(layout, shape, random);
+  }
+}
+
+TEST(RandomLayoutTest, EachElementHasOneFirstCopyAndPaddingIsForeseen) {
+  forRandomLayouts([](const Layout &layout, Shape shape, std::minstd_rand &) {
+    std::vector<int> owners(mlir::computeProduct(shape));
+    for (int64_t thread = 0; thread < 16; ++thread)
+      for (int64_t element : heldBy(layout, shape, thread))
+        owners[element] += (thread & layout.copyMask()) == 0 ? 1 : 0;
+    EXPECT_EQ(llvm::count(owners, 1), std::ssize(owners));
+
+    Registers registers(layout, shape);
+    ASSERT_EQ(registers.size(), countRegisters(layout, shape));
+    Coordinates last = offsetBy(registers.coordinates(registers.size() - 1), layout.bits, 15);
+    for (int axis = 0; axis < std::ssize(shape); ++axis)
+      EXPECT_EQ(layout.overhangs(axis, shape[axis]), last[axis] >= shape[axis]);
+  });
+}
+
+TEST(RandomLayoutTest, PermutingReshapingAndReducingMoveNoElement) {
+  int reshapes = 0;
+  forRandomLayouts([&](const Layout &layout, Shape shape, std::minstd_rand &random) {
+    auto order = llvm::to_vector(llvm::seq<int64_t>(std::ssize(shape)));
+    std::ranges::shuffle(order, random);
+    Coordinates permuted(mlir::applyPermutation(shape, order)), reduced(shape);
+    reduced[order.front()] = 1;
+    int64_t count = mlir::computeProduct(shape), rows = 1 + static_cast<int64_t>(random() % count);
+    while (count % rows != 0)
+      --rows;
+    Coordinates flat = {rows, count / rows};
+    std::optional<Layout> reshaped = layout.reshaped(shape, flat);
+    reshapes += reshaped ? 1 : 0;
+
+    for (int64_t thread = 0; thread < 16; ++thread) {
+      std::set<int64_t> held = heldBy(layout, shape, thread), moved, lines;
+      for (int64_t element : held) {
+        auto place = mlir::delinearize(element, mlir::computeStrides(shape));
+        moved.insert(
+            mlir::linearize(mlir::applyPermutation(place, order), mlir::computeStrides(permuted)));
+        place[order.front()] = 0;
+        lines.insert(mlir::linearize(place, mlir::computeStrides(reduced)));
+      }
+      EXPECT_EQ(heldBy(layout.permuted(order), permuted, thread), moved);
+      EXPECT_TRUE(!reshaped || heldBy(*reshaped, flat, thread) == held);
+      EXPECT_TRUE(held.empty() || heldBy(layout.without(static_cast<int>(order.front())), reduced,
+                                         thread) == lines);
+    }
+  });
+  EXPECT_GT(reshapes, 50);
+}
+
 TEST(SharedLayoutTest, ElementsHaveDistinctPlacesInsideTheSlot) {
   mlir::MLIRContext context;
   for (const Coordinates &shape : shapes)
