@@ -25,7 +25,7 @@ namespace tile {
 
 /// Those that the hint's range allows are tried, so a new hint needs no entry here.
 static SmallVector<int64_t> valuesWorthTrying(const Hint &hint) {
-  if (hint.name == "warps" || hint.name == "group")
+  if (hint.name == "warps" || hint.name == "group" || hint.name == "cluster")
     return {1, 2, 4, 8, 16, 32};
   return {0, 1, 2, 3, 4, 5, 6, 8, 16, 32};
 }
@@ -89,7 +89,8 @@ Moves movesOf(const Settings &start, const Knob &knob) {
       moves.values.push_back(value);
   if (!knob.isHint)
     return moves;
-  double centre = middleHint;
+  // The smallest cluster is the likeliest to pay.
+  double centre = StringRef(knob.name).ends_with(".cluster") ? 1 : middleHint;
   if (!current.empty())
     llvm::to_float(current, centre);
   std::ranges::stable_sort(moves.values, std::greater(), [&](StringRef value) {

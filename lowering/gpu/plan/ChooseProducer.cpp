@@ -32,6 +32,7 @@ static constexpr int64_t fewestRegisters = 64;
 static constexpr int64_t fewestProducts = int64_t{64} * 256 * 64;
 /// What a thread needs at least beside its accumulators.
 static constexpr int64_t otherRegisters = 32;
+static constexpr int64_t enoughSlots = 3;
 
 static void loopOverTrips(func::FuncOp function) {
   Block &body = function.front();
@@ -99,8 +100,8 @@ static bool fillsProcessor(const Kernel &kernel, scf::ForOp loop) {
          2 * (registers + otherRegisters) * kernel.threads() >= target.registersPerProcessor;
 }
 
-static bool hasRoleHints(const Kernel &kernel) {
-  return hint(kernel.function, "persistent") || hint(kernel.function, "producers") ||
+static bool hintsDecide(const Kernel &kernel) {
+  return hint(kernel.function, "persistent") || hint(kernel.function, "producers") == 0 ||
          hint(kernel.function, "teams") > 1;
 }
 
@@ -113,18 +114,25 @@ static StringRef reasonNotToPersist(const Kernel &kernel) {
   if (kernel.residentBlocks() > 1 ||
       llvm::none_of(loops, [&](scf::ForOp loop) { return fillsProcessor(kernel, loop); }))
     return "several fit on a processor, and overlap each other";
+  // A persistent block's rings share memory with nothing. After an odd retreat, the next takes a
+  // slot.
+  bool isAboutToShrink = integerAttribute(kernel.function, plan::retreats) % 2 == 1;
+  if (llvm::any_of(loops, [&](scf::ForOp loop) {
+        return integerAttribute(loop, plan::depth) <= (isAboutToShrink ? enoughSlots : 1);
+      }))
+    return "that would leave the ring too few slots";
   return obstacle(kernel, bulkLoadsOf(kernel.function));
 }
 
 bool tile::wantsToPersist(const Kernel &kernel) {
-  return hasRoleHints(kernel) ? hint(kernel.function, "persistent") == 1
-                              : reasonNotToPersist(kernel).empty();
+  return hintsDecide(kernel) ? hint(kernel.function, "persistent") == 1
+                             : reasonNotToPersist(kernel).empty();
 }
 
 LogicalResult tile::chooseProducer(Kernel &kernel) {
   SmallVector<Operation *> copies = bulkLoadsOf(kernel.function);
   bool persists = wantsToPersist(kernel);
-  if (!hasRoleHints(kernel) && !copies.empty())
+  if (!hintsDecide(kernel) && !copies.empty())
     kernel.explain(kernel.function,
                    persists ? "blocks persist, because one loop of large dots fills a processor"
                             : "blocks do not persist, because " + reasonNotToPersist(kernel).str());
