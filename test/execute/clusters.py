@@ -1,6 +1,8 @@
 # RUN: %execute %s
 """Clusters and multicast, which are a hint and must change no result."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from harness.cases import case
@@ -94,9 +96,10 @@ def only_one_loop_is_in_step(run):
     row = np.arange(210)[:, None]
     taken = [
         1.0 * ((row >= begin) & (row < end)) + (row < np.arange(96) // 32 * 16)
-        for begin, end in zip(bounds, bounds[1:], strict=False)
+        for begin, end in pairwise(bounds)
     ]
-    run(x, w, bounds, exact(np.stack([wide(x).T @ (w * each) for each in taken])), layouts=["dense"])
+    results = np.stack([wide(x).T @ (w * each) for each in taken])
+    run(x, w, bounds, exact(results), layouts=["dense"])
 
 
 @case(
