@@ -25,19 +25,30 @@ static int64_t valuesPerThread(const Kernel &kernel, Value value) {
   return llvm::divideCeilSigned(tileType(value).getNumElements(), kernel.threads());
 }
 
+static int64_t mostPerThread(const Kernel &kernel, ValueRange values) {
+  int64_t most = 1;
+  for (Value value : values)
+    most = std::max(most, valuesPerThread(kernel, value));
+  return most;
+}
+
+int64_t tile::unrolledValues(const Kernel &kernel) {
+  int64_t total = 0;
+  kernel.function->getRegion(0).walk([&](Operation *op) {
+    total +=
+        std::max(mostPerThread(kernel, op->getResults()), mostPerThread(kernel, op->getOperands()));
+  });
+  return total;
+}
+
 LogicalResult tile::checkSize(Kernel &kernel) {
-  int64_t total = 0, largest = 0;
+  int64_t total = unrolledValues(kernel), largest = 0;
   Operation *largestOp = kernel.function;
   kernel.function.getBody().walk([&](Operation *op) {
-    int64_t values = 1;
-    for (Value value : op->getResults())
-      values = std::max(values, valuesPerThread(kernel, value));
     // A broadcast only renames, and what uses it is counted.
+    int64_t values = mostPerThread(kernel, op->getResults());
     if (values > largest && !isa<SplatOp, BroadcastOp>(op))
       std::tie(largest, largestOp) = std::pair(values, op);
-    for (Value value : op->getOperands())
-      values = std::max(values, valuesPerThread(kernel, value));
-    total += values;
   });
   if (largest > mostValuesOfTile)
     return emitError(largestOp->getLoc())

@@ -7,6 +7,9 @@
 
 namespace tile {
 
+/// How many values one thread computes in the kernel's ops, each op counted once.
+int64_t unrolledValues(const Kernel &kernel);
+
 /// Runs once the kernel has warps, to fail soon, and again once it has layouts.
 mlir::LogicalResult checkSize(Kernel &kernel);
 

@@ -72,7 +72,10 @@ LogicalResult lowerToLLVMDialect(ModuleOp module) {
   target.addIllegalDialect<arith::ArithDialect, cf::ControlFlowDialect, func::FuncDialect,
                            math::MathDialect, scf::SCFDialect, ub::UBDialect,
                            vector::VectorDialect>();
-  if (failed(applyPartialConversion(module, target, std::move(patterns))))
+  // No pattern here fails half way, and the record of what to undo doubles the time.
+  ConversionConfig config;
+  config.allowPatternRollback = false;
+  if (failed(applyPartialConversion(module, target, std::move(patterns), config)))
     return failure();
 
   SmallVector<UnrealizedConversionCastOp> casts;

@@ -2,6 +2,7 @@
 //
 // Ensures:  the kernel has `plan.warps`, a power of two: the hint's value, or
 //           enough for its largest tile to take a moderate share of registers.
+//           A long general version gets more.
 // Rejects:  tiles that no block of this target could hold.
 //
 //===----------------------------------------------------------------------===//
@@ -16,6 +17,18 @@ using namespace tile;
 static constexpr int64_t mostPerThread = 1024;
 static constexpr int64_t comfortablePerThread = 64;
 static constexpr int64_t mostThreads = 1024;
+
+/// Each thread's code shrinks as the threads grow, and with it the time to assemble it. A general
+/// version has no use for resident blocks, and moves single elements, which more threads do sooner.
+static void shortenGeneralVersion(Kernel &kernel, int64_t largest) {
+  constexpr int64_t longCode = 2000, fewPerThread = 32, enoughThreads = 512;
+  // More warps may need more shared memory.
+  if (kernel.isFast() || integerAttribute(kernel.function, plan::retreats) > 0)
+    return;
+  while (kernel.threads() < enoughThreads && largest > fewPerThread * kernel.threads() &&
+         unrolledValues(kernel) > longCode)
+    setIntegerAttribute(kernel.function, plan::warps, int64_t{2} << kernel.warpBits());
+}
 
 LogicalResult tile::chooseWarps(Kernel &kernel) {
   int64_t largest = 1;
@@ -53,5 +66,6 @@ LogicalResult tile::chooseWarps(Kernel &kernel) {
          lanes * warps < mostThreads && !hasDot && !hint(kernel.function, "warps"))
     warps *= 2;
   setIntegerAttribute(kernel.function, plan::warps, warps);
+  shortenGeneralVersion(kernel, largest);
   return checkSize(kernel);
 }
