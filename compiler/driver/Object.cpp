@@ -6,10 +6,13 @@
 #include "runtime/embedded/Embedded.h"
 
 #include "llvm/ADT/StringSet.h"
-#include "llvm/Bitcode/BitcodeReader.h"
+
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/LegacyPassManager.h"
-#include "llvm/Linker/Linker.h"
+#include "llvm/ObjCopy/ConfigManager.h"
+#include "llvm/ObjCopy/ObjCopy.h"
+#include "llvm/Object/Archive.h"
+#include "llvm/Object/ObjectFile.h"
 #include "llvm/Target/TargetMachine.h"
 #include "llvm/Transforms/Utils/ModuleUtils.h"
 
@@ -23,44 +26,66 @@ static void addDestructor(Module &module) {
   auto *destructor = Function::Create(FunctionType::get(b.getVoidTy(), false),
                                       GlobalValue::InternalLinkage, "tile.unload", module);
   b.SetInsertPoint(BasicBlock::Create(module.getContext(), "", destructor));
-  b.CreateCall(module.getFunction("tile_rt_unload"), module.getNamedGlobal(programSymbol));
+  b.CreateCall(module.getOrInsertFunction("tile_rt_unload", b.getVoidTy(), b.getPtrTy()),
+               module.getNamedGlobal(programSymbol));
   b.CreateRetVoid();
   appendToGlobalDtors(module, destructor, /*Priority=*/65535);
 }
 
-static void hideAllButExports(HostCode &host) {
-  StringSet<> visible;
+static StringRef runtimeArchive() {
+  return {reinterpret_cast<const char *>(tile_runtime_archive), tile_runtime_archive_size};
+}
+
+/// What the runtime's files take from each other and from the C library.
+static StringSet<> symbolsOfRuntime() {
+  StringSet<> names;
+  auto archive = cantFail(object::Archive::create({runtimeArchive(), "runtime"}));
+  Error error = Error::success();
+  for (const object::Archive::Child &child : archive->children(error)) {
+    std::unique_ptr<object::Binary> file = cantFail(child.getAsBinary());
+    for (object::SymbolRef symbol : cast<object::ObjectFile>(*file).symbols())
+      if (cantFail(symbol.getFlags()) & object::SymbolRef::SF_Undefined)
+        names.insert(cantFail(symbol.getName()));
+  }
+  cantFail(std::move(error));
+  return names;
+}
+
+static StringSet<> visibleSymbolsOf(const HostCode &host) {
+  StringSet<> visible = {"tile_last_error", "tile_last_error_text"};
   visible.insert_range(host.visibleSymbols);
   for (const Export &entry : host.signatures.exports)
     for (const char *suffix : {"", "_workspace", "_load"})
       visible.insert(entry.name + suffix);
-  for (GlobalValue &value : host.module->global_values())
-    if (!value.isDeclaration() && value.hasExternalLinkage() && !visible.contains(value.getName()))
-      value.setLinkage(GlobalValue::InternalLinkage);
+  return visible;
 }
 
-static LogicalResult addRuntime(Compilation &compilation, HostCode &host) {
-  StringRef bitcode(reinterpret_cast<const char *>(tile_runtime_bitcode),
-                    tile_runtime_bitcode_size);
-  std::unique_ptr<Module> runtime =
-      cantFail(parseBitcodeFile(MemoryBufferRef(bitcode, "runtime"), host.module->getContext()));
-  for (const Export &entry : host.signatures.exports)
-    if (GlobalValue *used = runtime->getNamedValue(entry.name); used && used->isDeclaration())
-      return mlir::emitError(entry.location, "'")
-             << entry.name << "' would replace the C library's function; export it under another "
-             << "name";
-  runtime->setTargetTriple(host.module->getTargetTriple());
-  if (Linker::linkModules(*host.module, std::move(runtime)))
-    return mlir::emitError(compilation.nowhere(), "cannot link the runtime with the host code");
-  addDestructor(*host.module);
-  hideAllButExports(host);
-  runLLVMPasses(*host.module, compilation.hostMachine(), "globaldce");
-  return success();
+/// Each object has a copy of the runtime to itself, so the copies must not clash.
+static std::string hideAllBut(const StringSet<> &visible, StringRef bytes) {
+  objcopy::ConfigManager config;
+  for (StringRef name : visible.keys())
+    cantFail(config.Common.SymbolsToKeepGlobal.addMatcher(objcopy::NameOrPattern::create(
+        name, objcopy::MatchStyle::Literal, [](Error error) { return error; })));
+  std::string hidden;
+  raw_string_ostream stream(hidden);
+  cantFail(objcopy::executeObjcopyOnBinary(
+      config, *cantFail(object::createBinary({bytes, "object"})), stream));
+  return hidden;
 }
 
 FailureOr<std::string> emitObject(Compilation &compilation, HostCode &host) {
-  if (failed(addRuntime(compilation, host)))
-    return failure();
+  StringSet<> used = symbolsOfRuntime(), visible = visibleSymbolsOf(host);
+  for (const Export &entry : host.signatures.exports)
+    if (used.contains(entry.name))
+      return mlir::emitError(entry.location, "'")
+             << entry.name << "' would replace the C library's function; export it under another "
+             << "name";
+  addDestructor(*host.module);
+  for (GlobalValue &value : host.module->global_values())
+    if (!value.isDeclaration() && value.hasExternalLinkage() && !visible.contains(value.getName()))
+      value.setLinkage(GlobalValue::InternalLinkage);
+  runLLVMPasses(*host.module, compilation.hostMachine(), "globaldce");
+
   SmallString<0> object;
   raw_svector_ostream stream(object);
   legacy::PassManager passes;
@@ -68,7 +93,10 @@ FailureOr<std::string> emitObject(Compilation &compilation, HostCode &host) {
                                                     CodeGenFileType::ObjectFile))
     return mlir::emitError(compilation.nowhere(), "this LLVM cannot write objects for the host");
   passes.run(*host.module);
-  return std::string(object);
+  Expected<std::string> linked = addArchive(object, runtimeArchive());
+  if (!linked)
+    return compilation.report(linked.takeError());
+  return hideAllBut(visible, *linked);
 }
 
 } // namespace tile

@@ -17,6 +17,9 @@ llvm::Expected<std::string> linkSharedLibrary(llvm::StringRef object);
 /// The same for an object that needs no library, such as a GPU's.
 llvm::Expected<std::string> linkAlone(llvm::StringRef object);
 
+/// One object that holds `object` and the members of `archive` that it needs.
+llvm::Expected<std::string> addArchive(llvm::StringRef object, llvm::StringRef archive);
+
 } // namespace tile
 
 #endif

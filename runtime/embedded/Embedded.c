@@ -2,10 +2,10 @@
 
 #include "runtime/embedded/Embedded.h"
 
-alignas(8) const unsigned char tile_runtime_bitcode[] = {
-#embed "runtime.bc"
+alignas(8) const unsigned char tile_runtime_archive[] = {
+#embed "runtime.a"
 };
-const size_t tile_runtime_bitcode_size = sizeof tile_runtime_bitcode;
+const size_t tile_runtime_archive_size = sizeof tile_runtime_archive;
 
 const char tile_runtime_header[] = {
 #embed "../tile.h" suffix(, 0)

@@ -9,9 +9,9 @@
 extern "C" {
 #endif
 
-/// The optimised runtime, as LLVM bitcode.
-extern const unsigned char tile_runtime_bitcode[];
-extern const size_t tile_runtime_bitcode_size;
+/// The runtime, as a static library.
+extern const unsigned char tile_runtime_archive[];
+extern const size_t tile_runtime_archive_size;
 
 /// The text of tile.h, with a null at its end.
 extern const char tile_runtime_header[];
