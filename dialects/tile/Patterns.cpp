@@ -80,6 +80,29 @@ LogicalResult spreadCondition(arith::SelectOp select, PatternRewriter &rewriter)
   return success();
 }
 
+bool fillsWithZeros(MaskOp mask) {
+  return matchPattern(mask.getFill(), m_PosZeroFloat()) &&
+         !isa<Float8E8M0FNUType>(getElementTypeOrSelf(mask));
+}
+
+/// A tile that is summed, and also converted for a dot, is masked once: zeros convert to zeros.
+LogicalResult convertMaskedTwin(MaskOp mask, PatternRewriter &rewriter) {
+  auto convert = mask.getSource().getDefiningOp<ConvertOp>();
+  if (!convert || !convert->hasOneUse() || !fillsWithZeros(mask))
+    return failure();
+  for (Operation *user : convert.getSource().getUsers())
+    if (auto twin = dyn_cast<MaskOp>(user);
+        twin && twin->getBlock() == mask->getBlock() && twin->isBeforeInBlock(mask) &&
+        twin.getAxis() == mask.getAxis() && twin.getExtent() == mask.getExtent() &&
+        fillsWithZeros(twin)) {
+      rewriter.moveOpBefore(convert, mask);
+      rewriter.modifyOpInPlace(convert, [&] { convert.getSourceMutable().assign(twin); });
+      rewriter.replaceOp(mask, convert);
+      return success();
+    }
+  return failure();
+}
+
 template <typename Op>
 LogicalResult dropMetRequirement(Op require, PatternRewriter &rewriter) {
   if (!matchPattern(require.getCondition(), m_One()))
@@ -100,6 +123,7 @@ void TileDialect::getCanonicalizationPatterns(RewritePatternSet &patterns) const
   patterns.add(moveSplat<SliceOp>);
   patterns.add<ComputeSplatOnce>(getContext());
   patterns.add(spreadCondition);
+  patterns.add(convertMaskedTwin);
   patterns.add(dropMetRequirement<RequireOp>);
   patterns.add(dropMetRequirement<AssertOp>);
 }

@@ -104,6 +104,24 @@ func.func @zero_mask_follows_its_axis_to_the_load(%v: !rows, %m: i64, %n: i64) -
   return %0, %1, %2 : !unit, !unit, !unit
 }
 
+// CHECK-LABEL: func @a_tile_and_its_conversion_share_a_mask
+// CHECK:         %[[MASKED:.*]] = tile.mask
+// CHECK-DAG:     %[[SHARED:.*]] = tile.convert %[[MASKED]] : tensor<8xf32> to tensor<8xf16>
+// CHECK-DAG:     %[[OWN:.*]] = tile.mask {{.*}} tensor<8xf64>
+// CHECK:         return %[[MASKED]], %[[SHARED]], %[[OWN]]
+func.func @a_tile_and_its_conversion_share_a_mask(%x: tensor<8xf32>, %m: i64, %n: i64)
+    -> (tensor<8xf32>, tensor<8xf16>, tensor<8xf64>) {
+  %zero = arith.constant 0.0 : f32
+  %narrow_zero = arith.constant 0.0 : f16
+  %wide_zero = arith.constant 0.0 : f64
+  %narrow = tile.convert %x : tensor<8xf32> to tensor<8xf16>
+  %wide = tile.convert %x : tensor<8xf32> to tensor<8xf64>
+  %0 = tile.mask %x along 0 from %n with %zero : tensor<8xf32>
+  %1 = tile.mask %narrow along 0 from %n with %narrow_zero : tensor<8xf16>
+  %2 = tile.mask %wide along 0 from %m with %wide_zero : tensor<8xf64>
+  return %0, %1, %2 : tensor<8xf32>, tensor<8xf16>, tensor<8xf64>
+}
+
 // CHECK-LABEL: func @zero_bits_of_a_scale_are_no_zero
 // CHECK: tile.mask
 func.func @zero_bits_of_a_scale_are_no_zero(%v: !tile.view<?xf8E8M0FNU>, %n: i64) -> tensor<8xf32> {
