@@ -19,6 +19,7 @@ namespace tile {
 
 static LogicalResult convertToLLVM(ModuleOp module) {
   expandForHost(module);
+  cpu::splitLongKernels(module);
   if (failed(lowerToLLVMDialect(module)))
     return failure();
   cpu::returnAfterFailures(module);
@@ -95,8 +96,8 @@ FailureOr<CpuCode> compileCpuKernels(ModuleOp module, llvm::LLVMContext &context
   for (auto kernel : lowered->getOps<LLVM::LLVMFuncOp>()) {
     if (kernel.isExternal())
       continue;
-    code.arenaBytes[kernel.getName()] =
-        cast<IntegerAttr>(kernel->removeAttr(cpu::arenaBytesAttr)).getInt();
+    if (Attribute bytes = kernel->removeAttr(cpu::arenaBytesAttr))
+      code.arenaBytes[kernel.getName()] = cast<IntegerAttr>(bytes).getInt();
     kernel.setNoUnwind(true);
   }
   std::unique_ptr<llvm::TargetMachine> machine = createHostMachine();

@@ -16,6 +16,7 @@ inline constexpr int64_t maxArenaBytes = int64_t{1} << 30;
 
 mlir::LogicalResult lowerToLoops(mlir::ModuleOp module);
 mlir::LogicalResult placeBuffers(mlir::ModuleOp module);
+void splitLongKernels(mlir::ModuleOp module);
 
 } // namespace tile::cpu
 

@@ -7,6 +7,8 @@
 #include "lowering/rocdl/RocdlMachine.h"
 
 #include "mlir/Target/LLVMIR/Dialect/ROCDL/ROCDLToLLVMIRTranslation.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/IntrinsicsAMDGPU.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
@@ -28,9 +30,31 @@ static std::unique_ptr<llvm::TargetMachine> createTargetMachine(const Target &ta
       backend->createTargetMachine(triple, target.name, "", {}, llvm::Reloc::PIC_));
 }
 
+/// The scheduler is quadratic in a stretch of code that leaves it free to move many accesses.
+static void boundSchedulingRegions(llvm::Function &kernel) {
+  constexpr int mostAccesses = 256, accessesOfPart = 64;
+  for (llvm::BasicBlock &block : kernel) {
+    auto accesses =
+        llvm::filter_to_vector(llvm::make_pointer_range(block), [](llvm::Instruction *instruction) {
+          return instruction->mayReadOrWriteMemory() &&
+                 llvm::any_of(instruction->operands(), [](llvm::Value *operand) {
+                   llvm::Type *type = operand->getType();
+                   return type->isPointerTy() && type->getPointerAddressSpace() != sharedSpace;
+                 });
+        });
+    if (accesses.size() <= mostAccesses)
+      continue;
+    for (size_t at = accessesOfPart; at < accesses.size(); at += accessesOfPart) {
+      llvm::IRBuilder<> b(accesses[at]);
+      b.CreateIntrinsic(llvm::Intrinsic::amdgcn_sched_barrier, {b.getInt32(0)});
+    }
+  }
+}
+
 static void finishKernel(llvm::Function &kernel) {
   rocdl::shortenLiveRanges(kernel);
   rocdl::separateLdsLoads(kernel);
+  boundSchedulingRegions(kernel);
 }
 
 const Backend tile::rocdlBackend = {"rocdl",

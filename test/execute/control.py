@@ -159,3 +159,36 @@ def a_grid_visits_each_point_once(run):
         expected = np.ones(shape)
         expected[:, :begin] = 0
         run(begin, exact(expected, initial=np.zeros(shape, np.int32)), layouts=["dense"])
+
+
+def long_kernel(steps=60):
+    lines = "".join(
+        f"""
+            if n > {i}:
+                count += x[{i}]
+                row = (row * 3 + x[t + {i}]) % 1000
+            assert {i} % 25 or count >= 0"""
+        for i in range(steps)
+    )
+
+    @case(
+        f"""
+@export
+def steps(x: i32[N], n: i64, y: Out[i32[64]]):
+    for t in grid(tiles(64, 32)):
+        count, row = i32(0), x[t]
+        for _ in range(2):{lines}
+        y[t] = row + count
+""",
+        name="a_kernel_long_enough_to_be_split",
+        targets=["cpu"],
+    )
+    def check(run):
+        x = integers("i32", 64 + steps, low=0)
+        count, row = 0, x[:64]
+        for i in [*range(steps - 5)] * 2:
+            count, row = count + x[i], (row * 3 + x[i : i + 64]) % 1000
+        run(x, steps - 5, exact(row + count))
+
+
+long_kernel()
