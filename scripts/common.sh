@@ -28,3 +28,15 @@ esac
 
 # What ccache needs in order to cache objects that use a precompiled header.
 export CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
+
+# Prints the program that can install $1 from conda-forge, or fails.
+find_conda() {
+  local conda
+  conda=$(type -P micromamba mamba conda | head -1) || true
+  conda=${conda:-${MAMBA_EXE:-${CONDA_EXE:-}}}
+  if [[ -z $conda ]]; then
+    echo "error: $1 comes from conda-forge here; install micromamba, mamba or conda" >&2
+    return 1
+  fi
+  echo "$conda"
+}

@@ -41,10 +41,12 @@ if (toolkit / "include/cuda.h").exists():
     config.available_features.add("cuda-headers")
     config.substitutions.append(("%cuda_headers", str(toolkit / "include")))
 
-# PyTorch is too large for scripts/setup to install.
+# See scripts/setup-torch.
 if torch_python := os.environ.get("TILE_TORCH_PYTHON"):
     config.available_features.add("torch")
     config.substitutions.append(("%torch_python", torch_python))
+    config.environment["TILE_TORCH_PYTHON"] = torch_python
+    config.environment["TORCHINDUCTOR_CACHE_DIR"] = f"{config.build_dir}/test/inductor"
 
 # rustup finds its toolchains through this.
 config.environment["RUSTUP_HOME"] = os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup"))

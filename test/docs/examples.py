@@ -81,14 +81,18 @@ class Page:
                 self.write(path, block)
             case "sh" | "python", "run", [] | ["fails"]:
                 self.run(block, fails="fails" in block.marks)
+            case "python", "run", ["torch"]:
+                if python := os.environ.get("TILE_TORCH_PYTHON"):
+                    self.run(block, python=python)
             case "text", "output", []:
                 self.compare_output(block.text)
             case "mlir", "op", []:
                 self.verify_op(block.text)
             case _, "from", [] if path:
-                compare_excerpt(block.text, path)
-            case _, "elsewhere", [] if path:
-                read(path)
+                compare_excerpt(block, path)
+            
+            case "sh", "elsewhere", []:
+                pass
             case "text", "figure", []:
                 pass
             case _:
@@ -126,9 +130,9 @@ class Page:
         self.output = result.stdout
         return result.returncode
 
-    def run(self, block, fails):
+    def run(self, block, fails=False, python=sys.executable):
         self.note_uses(block.text)
-        shell = ["bash", "-eo", "pipefail"] if block.language == "sh" else [sys.executable]
+        shell = ["bash", "-eo", "pipefail"] if block.language == "sh" else [python]
         if (status := self.execute(*shell, "-c", block.text)) != 0 and not fails:
             raise Wrong(f"exit status {status}\n{self.output}")
         if fails and status == 0:
@@ -157,15 +161,19 @@ class Page:
             types[learnt[1]] = learnt[2]
 
 
-def read(path):
+def commands_of(text):
+    """Without comments, and without what marks a command in a lit test."""
+    return re.sub(r"^RUN:| +# .*", "", text, flags=re.MULTILINE)
+
+
+def compare_excerpt(block, path):
     if not (ROOT / path).is_file():
         raise Wrong(f"{path} is no file of the repository")
-    return (ROOT / path).read_text()
-
-
-def compare_excerpt(text, path):
+    text, whole = block.text, (ROOT / path).read_text()
+    if block.language == "sh":
+        text, whole = commands_of(text), commands_of(whole)
     lines = [r"(.*\n)*?" if line == "..." else re.escape(line) + r"\n" for line in squeezed(text)]
-    if not re.search("\n" + "".join(lines), "\n".join(["", *squeezed(read(path)), ""])):
+    if not re.search("\n" + "".join(lines), "\n".join(["", *squeezed(whole), ""])):
         raise Wrong(f"{path} does not hold these lines")
 
 

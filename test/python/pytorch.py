@@ -1,6 +1,6 @@
 # REQUIRES: torch
 # RUN: tilec %S/Inputs/functions.tile --target cpu -o %t.so
-# RUN: env TORCHINDUCTOR_CACHE_DIR=%t.cache %torch_python %s %t.so cpu
+# RUN: %torch_python %s %t.so cpu
 """Functions and ops on PyTorch tensors. The bundle runs this too, with the device `cuda`."""
 
 import importlib.util
