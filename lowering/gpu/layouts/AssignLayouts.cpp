@@ -13,6 +13,7 @@
 #include "lowering/gpu/Stages.h"
 #include "lowering/gpu/TileBuilder.h"
 #include "lowering/gpu/layouts/LayoutSearch.h"
+#include "lowering/gpu/layouts/Renumbering.h"
 #include "lowering/gpu/layouts/SharedAccess.h"
 
 #include "mlir/IR/Dominance.h"
@@ -92,9 +93,14 @@ void cloneCheapTiles(func::FuncOp function) {
   }
 }
 
+Layout layoutIn(Type tile) {
+  return Layout(cast<lower::LayoutAttr>(cast<RankedTensorType>(tile).getEncoding()).getBits());
+}
+
 /// Writes right after the tile is made and reads as late as possible, so that barriers merge. When
 /// memory is short it writes as late as possible too, so that the buffers take turns in one place.
-void convertInputs(const LayoutSolution &solution, bool isShortOfMemory) {
+void convertInputs(const Kernel &kernel, const LayoutSolution &solution) {
+  bool isShortOfMemory = integerAttribute(kernel.function, plan::retreats) >= lastRetreat;
   llvm::MapVector<Value, SmallVector<std::pair<OpOperand *, Type>>> mismatches;
   for (auto [node, choice] : llvm::zip_equal(solution.nodes, solution.choices))
     for (auto [use, layout] : llvm::zip(node.inputs, choice))
@@ -119,7 +125,12 @@ void convertInputs(const LayoutSolution &solution, bool isShortOfMemory) {
     });
     if (isShortOfMemory)
       b.setInsertionPoint(holder(uses.front().first));
-    Value buffer = b.share(value);
+    std::optional<Renumbering> renumbering;
+    if (llvm::all_equal(llvm::make_second_range(uses)))
+      renumbering = planConversion(kernel.target, tileType(value), layoutOf(value),
+                                   layoutIn(uses.front().second))
+                        .renumbering;
+    Value buffer = b.share(renumbering ? renumbering->apply(b, value) : value);
     Operation *write = *buffer.user_begin();
     DenseMap<Type, Value> reads;
     for (auto [use, type] : uses) {
@@ -130,7 +141,10 @@ void convertInputs(const LayoutSolution &solution, bool isShortOfMemory) {
       else
         b.setInsertionPoint(user);
       Value &read = reads[type];
-      if (!read)
+      if (!read && renumbering)
+        read = renumbering->inverse().apply(
+            b, b.read(withLayout(tileType(value), renumbering->apply(layoutIn(type))), buffer));
+      else if (!read)
         read = b.read(type, buffer);
       use->set(read);
     }
@@ -183,12 +197,18 @@ void mergeDuplicates(func::FuncOp function) {
 /// An operand that would fill half the registers throughout a loop is read in each trip instead.
 void sinkIfLarge(Kernel &kernel, lower::ReadOp read) {
   int64_t words = countRegisters(layoutOf(read), shapeOf(read)) * bitsOf(read.getType()) / 32;
-  if (!read->hasOneUse() || 2 * words <= kernel.registerBudget())
+  if (2 * words <= kernel.registerBudget())
     return;
-  Operation *user = *read->user_begin();
+  SmallVector<Operation *> moved;
+  Operation *user = read;
+  while (user->hasOneUse() && (user == read || isa<ReshapeOp, PermuteOp>(user))) {
+    moved.push_back(user);
+    user = *user->user_begin();
+  }
   if (user->getBlock() == read->getBlock() || !isa<DotOp>(user))
     return;
-  read->moveBefore(user);
+  for (Operation *op : moved)
+    op->moveBefore(user);
   kernel.explain(user, "dot: an operand is too large for registers, so each trip reads it again");
 }
 
@@ -229,7 +249,7 @@ LogicalResult tile::assignLayouts(Kernel &kernel) {
     for (auto [output, layout] :
          llvm::zip(node.outputs, llvm::drop_begin(choice, node.inputs.size())))
       output.setType(withLayout(tileType(output), layout));
-  convertInputs(solution, integerAttribute(kernel.function, plan::retreats) >= lastRetreat);
+  convertInputs(kernel, solution);
   for (auto [node, choice] : llvm::zip_equal(solution.nodes, solution.choices)) {
     if (auto reduce = dyn_cast<ReduceOp>(node.op))
       replace(reduce, reduceByWarps(kernel, reduce));

@@ -6,6 +6,7 @@
 #include "lowering/gpu/TensorMemory.h"
 #include "lowering/gpu/WideAccess.h"
 #include "lowering/gpu/layouts/MmaLayouts.h"
+#include "lowering/gpu/layouts/Renumbering.h"
 #include "lowering/gpu/layouts/SharedAccess.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
@@ -269,14 +270,8 @@ int64_t LayoutRules::conversionCost(RankedTensorType type, const Layout &from, c
   int64_t share = integerAttribute(kernel.function, plan::retreats) > lastRetreat ? 3 : 1;
   if (type.getNumElements() * bitsOf(type) / 8 >= kernel.target.sharedPerBlock / share)
     return overflowCost;
-  auto [entry, isNew] = conversionCosts.try_emplace({withLayout(type, from), withLayout(type, to)},
-                                                    std::numeric_limits<int64_t>::max());
+  auto [entry, isNew] = conversionCosts.try_emplace({withLayout(type, from), withLayout(type, to)});
   if (isNew)
-    for (const SharedLayout &shared : sharedLayoutChoices(type))
-      entry->second =
-          std::min(entry->second,
-                   barrierCost +
-                       planSharedAccess(kernel.target, shared, {from, type.getShape(), true}).cost +
-                       planSharedAccess(kernel.target, shared, {to, type.getShape(), false}).cost);
+    entry->second = barrierCost + planConversion(kernel.target, type, from, to).cost;
   return entry->second;
 }

@@ -67,6 +67,8 @@ void splitWarps(const MmaLayouts &base, Shape shape, int count, int rowShift, in
 }
 
 bool isNarrowed(Value operand) {
+  while (auto permute = operand.getDefiningOp<PermuteOp>())
+    operand = permute.getSource();
   auto convert = operand.getDefiningOp<ConvertOp>();
   return convert && bitsOf(convert.getSource().getType()) == 32;
 }
@@ -79,6 +81,21 @@ MmaLayouts withRowsSpread(MmaLayouts layouts) {
     for (Bit &bit : layout->bits)
       if (bit.axis == 0 && bit.shift < rowLaneBits)
         bit.shift = (bit.shift + 1) % rowLaneBits;
+  return layouts;
+}
+
+/// The same, where the first rows that a thread holds are neighbours, which makes its reads wide if
+/// rows are what lies together in memory.
+MmaLayouts withRowsTogether(MmaLayouts layouts, int64_t rows) {
+  constexpr int mostBits = 2;
+  for (int next = 0; next < mostBits; ++next) {
+    int own = llvm::countr_one<uint64_t>(layouts.accumulator.mask(0) | ((1 << next) - 1));
+    if (own >= trailingZeros(rows))
+      break;
+    for (Layout *layout : {&layouts.lhs, &layouts.accumulator})
+      for (Bit &bit : layout->bits)
+        bit.shift += bit.axis == 0 && bit.shift < own;
+  }
   return layouts;
 }
 
@@ -168,8 +185,10 @@ std::vector<MmaLayouts> tile::asyncMmaLayouts(const Kernel &kernel, lower::Async
              trailingZeros(target.asyncMmaRows()), trailingZeros(target.mma.columns), true,
              results);
   if (isNarrowed(dot.getLhs()))
-    for (size_t index : llvm::seq(results.size()))
+    for (size_t index : llvm::seq(results.size())) {
       results.push_back(withRowsSpread(results[index]));
+      results.push_back(withRowsTogether(results[index], shapeOf(dot.getResult())[0]));
+    }
   return results;
 }
 
