@@ -68,6 +68,12 @@ static bool describe_map(const struct tile_rt_map *map, const int64_t *words,
     shape->strides[i - 1] = bytes;
     shape->box[i] = (uint32_t)map->box[i];
   }
+  if (map->boxes_per_copy > 1) {
+    shape->sizes[shape->rank] = shape->sizes[0] / shape->box[0];
+    shape->strides[shape->rank - 1] = (uint64_t)shape->box[0] * shape->element_bytes;
+    shape->box[shape->rank++] = (uint32_t)map->boxes_per_copy;
+    shape->sizes[0] = shape->box[0];
+  }
   return all_sizes < MAP_SIZE_LIMIT && (all_strides | below_strides) < MAP_STRIDE_LIMIT &&
          (all_strides | words[view.word]) % TILE_RT_MAP_ROW_ALIGNMENT == 0;
 }

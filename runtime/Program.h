@@ -71,6 +71,7 @@ struct tile_rt_map {
   const int64_t *axes;
   const int64_t *box;
   int64_t swizzle_bytes;
+  int64_t boxes_per_copy;
 };
 
 /// Which launches a kernel may start before the end of, because it waits for them itself.

@@ -71,6 +71,11 @@ struct TensorMap {
   llvm::SmallVector<unsigned> axes; ///< Every axis of the view, innermost first.
   llvm::SmallVector<unsigned> box;  ///< In the order of `axes`.
   unsigned swizzleBytes;            ///< 0, 32, 64 or 128.
+  /// If above 1, rows are cut into pieces as wide as the box. One more axis, the outermost, counts
+  /// those, and a copy takes this many.
+  unsigned boxesPerCopy = 1;
+
+  bool operator==(const TensorMap &) const = default;
 };
 
 /// Which launches a kernel may start before the end of, because it waits for them itself.

@@ -156,7 +156,7 @@ private:
     Constant *maps = array(version.tensorMaps, [&](const TensorMap &map) {
       Constant *axes = numbers(map.axes);
       return record<tile_rt_map>(viewRecord(kernel, map.argument), axes, numbers(map.box),
-                                 map.swizzleBytes);
+                                 map.swizzleBytes, map.boxesPerCopy);
     });
     Constant *handle = isLinked ? module.getFunction(version.symbol) : null();
     return record<tile_rt_version>(

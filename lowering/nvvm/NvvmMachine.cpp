@@ -88,10 +88,8 @@ public:
   Value threadId() override { return NVVM::ThreadIdXOp::create(b, word); }
   Value blockId() override { return NVVM::BlockIdXOp::create(b, word); }
 
-  void joinLaunches() override {
-    Instruction(b).emit("griddepcontrol.wait;");
-    Instruction(b).emit("griddepcontrol.launch_dependents;");
-  }
+  void waitForEarlierLaunches() override { Instruction(b).emit("griddepcontrol.wait;"); }
+  void admitNextLaunch() override { Instruction(b).emit("griddepcontrol.launch_dependents;"); }
 
   void barrier() override { NVVM::Barrier0Op::create(b); }
 

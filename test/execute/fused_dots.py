@@ -191,3 +191,26 @@ def a_dot_under_a_condition(run):
     kept = keep.repeat(32)[:200]
     a[:, ~kept] = np.nan
     run(a, b, keep, exact(wide(a[:, kept]) @ wide(b[kept])))
+
+
+def reordered_query(depth, offset):
+    @case(
+        f"""
+        @export
+        def scores(q: f32[16, {depth}], k: f8e4m3[T, 320], out: Out[f32[16, T]]):
+            for _ in grid(1, warps=4, blocks=2):
+                query = f16(q[:, :] - 1)
+                for t in tiles(T, 64, stages=2):
+                    out[:, t] = dot(query, k[t, {offset}:{offset + depth}].T)
+        """,
+        name=f"reordered_query_{depth}_from_{offset}",
+    )
+    def check(run):
+        q, k = integers("f32", 16, depth, low=-4, high=4), integers("f8e4m3", 200, 320, low=-4, high=4)
+        padded = np.pad(wide(k), ((0, 0), (128, 128)))[:, 128 + offset : 128 + offset + depth]
+        run(q, k, exact((wide(q) - 1) @ padded.T))
+
+
+# Boxes that one copy takes together may lie before or past the row.
+reordered_query(192, 192)
+reordered_query(192, -64)

@@ -11,8 +11,8 @@
 //
 // Expects:  memory is allocated.
 // Ensures:  also a fence after each write to memory that the bulk engine or the
-//           asynchronous MMA unit ever touches, and after reads of memory that
-//           the engine fills: a copy does overtake a read that is still queued.
+//           asynchronous MMA unit may touch later, and after reads of memory that
+//           the engine may fill: a copy does overtake a read that is still queued.
 //
 //===----------------------------------------------------------------------===//
 
@@ -206,29 +206,44 @@ bool isReadAgainFirst(lower::ReadOp read) {
   return false;
 }
 
-void placeFences(func::FuncOp function) {
-  SmallVector<Value> asynchronous, filled;
+/// Whether `second` may run after `first`. A producer keeps no order with the other warps.
+bool mayFollow(const Kernel &kernel, Operation *first, Operation *second) {
+  for (Operation *op = first; op != kernel.function; op = op->getParentOp()) {
+    Operation *other = op->getBlock()->findAncestorOpInBlock(*second);
+    if (other && (op->isBeforeInBlock(other) || op->getParentOfType<LoopLikeOpInterface>()))
+      return true;
+  }
+  return kernel.hasProducer();
+}
+
+void placeFences(const Kernel &kernel) {
+  func::FuncOp function = kernel.function;
+  using Uses = SmallVector<std::pair<Value, Operation *>>;
+  Uses asynchronous, filled;
   function.walk([&](Operation *op) {
-    auto ring = dyn_cast<lower::RingOp>(op);
+    auto acquire = dyn_cast<lower::AcquireOp>(op);
     auto copyOut = dyn_cast<lower::CopyOutOp>(op);
-    if (ring && ring.getBulk())
-      llvm::append_range(filled, ring.getBuffers());
-    if (isa<lower::AsyncDotOp, lower::TensorDotOp>(op) || (ring && ring.getBulk()) ||
-        (copyOut && copyOut.getBulk()))
+    if (acquire && ringOf(acquire.getRing()).getBulk())
+      for (Value buffer : ringOf(acquire.getRing()).getBuffers())
+        asynchronous.push_back(filled.emplace_back(buffer, op));
+    if (isa<lower::AsyncDotOp, lower::TensorDotOp>(op) || (copyOut && copyOut.getBulk()))
       for (Access access : accessesTo(op->getOperands(), false))
-        asynchronous.push_back(access.place);
+        asynchronous.emplace_back(access.place, op);
   });
-  auto needsFence = [&](Access access) {
-    return access.isWrite && !isInTensorMemory(access.place) &&
-           llvm::any_of(asynchronous, [&](Value other) { return overlap(access.place, other); });
+  auto meets = [&](Operation *op, Value place, const Uses &uses) {
+    return !isInTensorMemory(place) && llvm::any_of(uses, [&](const auto &use) {
+      return overlap(place, use.first) && mayFollow(kernel, op, use.second);
+    });
   };
-  auto isOvertaken = [&](Operation *op) {
-    auto read = dyn_cast<lower::ReadOp>(op);
-    return read && !isInTensorMemory(read.getBuffer()) && !isReadAgainFirst(read) &&
-           llvm::any_of(filled, [&](Value other) { return overlap(read.getBuffer(), other); });
+  auto needsFence = [&](Operation *op) {
+    if (auto read = dyn_cast<lower::ReadOp>(op))
+      return !isReadAgainFirst(read) && meets(op, read.getBuffer(), filled);
+    return llvm::any_of(finishedBy(op), [&](Access access) {
+      return access.isWrite && meets(op, access.place, asynchronous);
+    });
   };
   for (Operation *op : collect<Operation *>(function)) {
-    if (llvm::none_of(finishedBy(op), needsFence) && !isOvertaken(op))
+    if (!needsFence(op))
       continue;
     // One fence serves all the accesses before the next barrier or release.
     Operation *next = op->getNextNode();
@@ -248,6 +263,6 @@ void placeFences(func::FuncOp function) {
 LogicalResult tile::placeBarriers(Kernel &kernel) {
   Accesses pending;
   Hazards(true).visit(kernel.function.front(), pending);
-  placeFences(kernel.function);
+  placeFences(kernel);
   return success();
 }

@@ -35,6 +35,9 @@ namespace {
 
 using Loads = SmallVector<LoadOp>;
 
+/// This many bytes on their way to each processor keep memory busy.
+constexpr int64_t plentyInFlight = int64_t{64} * 1024;
+
 Operation *earliestUser(ArrayRef<LoadOp> loads) {
   auto users =
       llvm::map_to_vector(loads, [](LoadOp load) { return firstUser(load, load->getBlock()); });
@@ -81,6 +84,7 @@ public:
       RankedTensorType tile = storedAs(load.getType(), inner);
       auto type = lower::BufferType::get(b.getContext(), tile, static_cast<int>(depth), inner,
                                          SharedLayout::widestSwizzle(tile, inner));
+      bytesPerSlot += kernel.residentBlocks() * SharedLayout(type).slotBytes;
       buffers.push_back(lower::AllocOp::create(b, load.getLoc(), type, IntegerAttr()));
     }
     bool isBulk = isBulkCopy(loads.front());
@@ -110,8 +114,9 @@ public:
     }
     b.setInsertionPointToStart(loop.getBody());
     // Threads see each other's copies only after a barrier, and one after the wait serves the
-    // refill too. The bulk engine needs none there, so it is started as early as possible.
-    bool waitsFirst = !ring.getBulk() && lead > 0;
+    // refill too. The bulk engine needs none there, so it is started as early as possible, unless
+    // enough is in flight already: more would only delay the tiles that are needed first.
+    bool waitsFirst = lead > 0 && (!ring.getBulk() || lead * bytesPerSlot >= plentyInFlight);
     Value slot;
     if (waitsFirst)
       slot = lower::WaitOp::create(b, ring, lead - 1);
@@ -173,6 +178,7 @@ private:
   TileBuilder b;
   lower::RingOp ring;
   bool isProduced;
+  int64_t bytesPerSlot = 0; ///< Over all the blocks of a processor.
 };
 
 /// An earlier loop's ring in the same block that holds such tiles of the same tensors.

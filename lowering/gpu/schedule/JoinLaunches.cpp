@@ -3,10 +3,11 @@
 // Where a launch may start before earlier ones have ended, the kernel waits just
 // before the first statement that touches memory which they may use. A settled
 // tensor is not such memory, so what depends only on those overlaps the launch
-// before. The wait is in the outermost block, so every block passes it, and the
-// end of this launch implies the end of all earlier ones.
+// before. Where that statement is a branch or a plain loop, the wait goes inside,
+// behind the arithmetic that leads up to it, and is repeated after it. So every
+// block passes one, and the end of this launch implies the end of all earlier ones.
 //
-// The next launch is admitted only after that, when the call's inputs are settled.
+// A call's first launch admits the next only after that, when its inputs are settled.
 //
 //===----------------------------------------------------------------------===//
 
@@ -14,23 +15,60 @@
 #include "lowering/gpu/Stages.h"
 #include "lowering/gpu/TileBuilder.h"
 
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
 using namespace mlir;
 using namespace tile;
 
-LogicalResult tile::joinLaunches(Kernel &kernel) {
-  if (!kernel.target.overlapsLaunches)
-    return success();
-  auto isUnsettled = [](AccessOp access) {
+static bool touchesUnsettled(Operation &op) {
+  return llvm::any_of(collect<AccessOp>(&op), [](AccessOp access) {
     return !argumentAttribute(access.getView(), attr::settled);
-  };
-  Block &body = kernel.function.front();
-  Operation *first = &*llvm::find_if(body.without_terminator(), [&](Operation &op) {
-    return llvm::any_of(collect<AccessOp>(&op), isUnsettled);
   });
+}
+
+/// A branch in each trip would get in the way of a pipeline.
+static bool isPlain(scf::ForOp loop) {
+  auto findPipeline = [](Operation *op) {
+    return isa<lower::AcquireOp, lower::WaitOp, lower::TakeTurnOp, DotOp, DotScaledOp,
+               lower::AsyncDotOp>(op)
+               ? WalkResult::interrupt()
+               : WalkResult::advance();
+  };
+  return !loop->walk(findPipeline).wasInterrupted();
+}
+
+/// The first op of `block` that must wait; its terminator if there is none.
+static Operation *firstToWait(Block &block) {
+  Operation *first = &*llvm::find_if(block.without_terminator(), touchesUnsettled);
   // A copy stays with the `acquire` before it.
-  if (auto copy = dyn_cast<lower::CopyInOp>(first))
-    first = copy.getSlot().getDefiningOp();
-  TileBuilder b(first);
+  auto copy = dyn_cast<lower::CopyInOp>(first);
+  return copy ? copy.getSlot().getDefiningOp() : first;
+}
+
+/// Makes sure that `op` has waited by its first unsettled access, and in any case by its end.
+/// `loops` are those around it which need a wait in their first trip alone.
+static void join(const Kernel &kernel, Operation *op, SmallVector<scf::ForOp> loops) {
+  TileBuilder b(op);
+  auto loop = dyn_cast<scf::ForOp>(op);
+  if (!kernel.hasProducer() && (loop ? isPlain(loop) : isa<scf::IfOp>(op))) {
+    SmallVector<scf::ForOp> inner = loops;
+    if (loop)
+      inner.push_back(loop);
+    for (Region &region : op->getRegions())
+      if (!region.empty() && llvm::any_of(region.front(), touchesUnsettled))
+        join(kernel, firstToWait(region.front()), inner);
+    b.setInsertionPointAfter(op);
+  }
+  for (scf::ForOp around : llvm::reverse(loops)) {
+    Value isFirstTrip = arith::CmpIOp::create(b, arith::CmpIPredicate::eq, around.getInductionVar(),
+                                              around.getLowerBound());
+    b.setInsertionPointToStart(scf::IfOp::create(b, isFirstTrip).thenBlock());
+  }
   lower::JoinOp::create(b);
+}
+
+LogicalResult tile::joinLaunches(Kernel &kernel) {
+  if (kernel.target.overlapsLaunches)
+    join(kernel, firstToWait(kernel.function.front()), {});
   return success();
 }

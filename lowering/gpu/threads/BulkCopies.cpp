@@ -6,6 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "dialects/tile/Facts.h"
 #include "lowering/gpu/Bounds.h"
 #include "lowering/gpu/Cluster.h"
 #include "lowering/gpu/GroupPart.h"
@@ -28,6 +29,21 @@ static CopyShare ownShare(const Kernel &kernel, AccessOp access) {
   return *shareOf(bufferType(access->getOperand(0)), blocks);
 }
 
+/// Whether one copy can take all the boxes of a tile. Each costs its warp about 50 cycles to start.
+static bool takesBoxesTogether(AccessOp access, const TensorMap &map) {
+  constexpr size_t mostAxes = 5;
+  constexpr int64_t mostBoxes = 256;
+  SharedLayout shared = bufferOf(access);
+  ViewType view = access.getView().getType();
+  int64_t width = map.box.front(), row = view.getShape()[map.axes.front()];
+  return map.axes.size() < mostAxes && memoryBits(view.getElementType()) >= 8 &&
+         !access->hasAttr(plan::multicast) && !partedAxis(access->getOperand(0)) &&
+         shared.slotBytes <= mostBoxes * shared.boxBytes &&
+         shared.boxBytes == llvm::product_of(map.box, shared.elementBytes) &&
+         ShapedType::isStatic(row) && row % width == 0 &&
+         knownMultiple(access.getIndices()[map.axes.front()]) % width == 0;
+}
+
 TensorMap ThreadEmitter::describeMap(AccessOp access) const {
   SharedLayout shared = bufferOf(access);
   ArrayRef<int64_t> axes = access.getAxes();
@@ -48,6 +64,8 @@ TensorMap ThreadEmitter::describeMap(AccessOp access) const {
   for (unsigned axis : map.axes)
     map.box.push_back(axes[axis] < 0 ? 1 : shape[axes[axis]]);
   map.box.front() = shared.pitch / shared.elementBytes;
+  if (takesBoxesTogether(access, map))
+    map.boxesPerCopy = shared.slotBytes / shared.boxBytes;
   return map;
 }
 
@@ -89,6 +107,11 @@ void ThreadEmitter::forEachBox(AccessOp access, Value base, function_ref<void(Bu
     skipParts(shared.inner, boxes * map.box.front(), rankInCluster() >> llvm::Log2_64(share.parts));
   }
   Expr column(b, coordinates.front());
+  if (map.boxesPerCopy > 1) {
+    coordinates.front() = i32(0);
+    coordinates.push_back(column.shiftRightSigned(llvm::Log2_32(map.box.front())));
+    return copy({maps[index], coordinates, base});
+  }
   for (int64_t box : llvm::seq(boxes)) {
     coordinates.front() = column + box * map.box.front();
     copy({maps[index], coordinates, advance(base, i32(box * shared.boxBytes))});

@@ -57,7 +57,11 @@ void ThreadEmitter::emitOp(Operation *op) {
           [&](auto typed) { emit(typed); })
 
       .Case([&](lower::PassTurnOp) { passTurn(op->hasAttr(plan::lastTurn)); })
-      .Case([&](lower::JoinOp) { machine.launches->joinLaunches(); })
+      .Case([&](lower::JoinOp) {
+        machine.launches->waitForEarlierLaunches();
+        if (version.overlap != Overlap::OfSameCall)
+          machine.launches->admitNextLaunch();
+      })
       .Case([&](lower::FenceOp) { machine.bulk->fenceShared(); })
       .Case([&](lower::CommitOp commit) {
         if (machine.chunks && !commit.getRing().getDefiningOp<lower::RingOp>().getBulk())

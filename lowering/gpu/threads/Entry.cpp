@@ -12,7 +12,7 @@ using namespace mlir;
 using namespace tile;
 
 static Overlap overlapOf(func::FuncOp function) {
-  if (function.getOps<lower::JoinOp>().empty())
+  if (collect<lower::JoinOp>(function).empty())
     return Overlap::None;
   auto isSettled = [](Value argument) { return argumentAttribute(argument, attr::settled); };
   return llvm::any_of(function.getArguments(), isSettled) ? Overlap::OfSameCall : Overlap::Any;
@@ -42,6 +42,9 @@ KernelVersion ThreadEmitter::run() {
   initialiseRings();
   // Before the next launch may start, whose blocks could otherwise take the columns and then wait.
   allocateTensorMemory();
+  // The call's inputs were settled before this launch was admitted.
+  if (version.overlap == Overlap::OfSameCall)
+    machine.launches->admitNextLaunch();
   prepareCodeDots();
 
   emitRoles();
@@ -59,10 +62,7 @@ void ThreadEmitter::collectTensorMaps() {
                : !copyOut || !copyOut.getBulk())
       return;
     TensorMap map = describeMap(access);
-    auto *same = llvm::find_if(version.tensorMaps, [&](const TensorMap &other) {
-      return std::tie(map.argument, map.axes, map.box, map.swizzleBytes) ==
-             std::tie(other.argument, other.axes, other.box, other.swizzleBytes);
-    });
+    auto *same = llvm::find(version.tensorMaps, map);
     mapIndices[access] = same - version.tensorMaps.begin();
     if (same == version.tensorMaps.end())
       version.tensorMaps.push_back(map);

@@ -145,8 +145,9 @@ public:
 class LaunchOverlap {
 public:
   virtual ~LaunchOverlap() = default;
-  /// Waits for the launches before this one, and only then lets the next one start.
-  virtual void joinLaunches() = 0;
+  virtual void waitForEarlierLaunches() = 0;
+  /// The next launch may start once every block has called this or ended.
+  virtual void admitNextLaunch() = 0;
 };
 
 /// `Target::cacheHints`.

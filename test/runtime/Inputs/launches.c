@@ -16,7 +16,7 @@ enum { KERNEL_WORDS = 8 };
 static const struct tile_rt_kernel kernel = {"f_0", 0, 2, KERNEL_WORDS, 0, NULL};
 static const struct tile_rt_requirement rows = {KERNEL_VIEW, 1, 16};
 static const struct tile_rt_multiple whole_rows = {5, 8};
-static const struct tile_rt_map map = {KERNEL_VIEW, SIZES(1, 0), SIZES(64, 8), 128};
+static const struct tile_rt_map map = {KERNEL_VIEW, SIZES(1, 0), SIZES(64, 8), 128, 1};
 
 #define NEEDS_ROWS                                                                                 \
   .requirement_count = 1, .requirements = &rows, .multiple_count = 1, .multiples = &whole_rows
