@@ -11,11 +11,15 @@
 
 #include "lowering/gpu/CheckSize.h"
 
+#include "mlir/Interfaces/LoopLikeInterface.h"
+
 using namespace mlir;
 using namespace tile;
 
 static constexpr int64_t mostValues = 50'000;
 static constexpr int64_t mostValuesOfTile = 2048;
+static constexpr size_t mostAccesses = 500;
+static constexpr size_t mostLoops = 100;
 
 static int64_t valuesPerThread(const Kernel &kernel, Value value) {
   if (!isTile(value))
@@ -39,6 +43,23 @@ int64_t tile::unrolledValues(const Kernel &kernel) {
         std::max(mostPerThread(kernel, op->getResults()), mostPerThread(kernel, op->getOperands()));
   });
   return total;
+}
+
+template <typename Kind>
+static LogicalResult checkCount(func::FuncOp source, const Target &target, size_t most,
+                                StringRef what) {
+  SmallVector<Kind> ops = collect<Kind>(source);
+  if (ops.size() <= most)
+    return success();
+  return emitError(ops[most]->getLoc())
+         << "this launch is too large for " << target.name << ": with its helpers inlined it has "
+         << ops.size() << " " << what << ", and the limit is " << most;
+}
+
+LogicalResult tile::checkLength(func::FuncOp source, const Target &target) {
+  return success(
+      succeeded(checkCount<AccessOp>(source, target, mostAccesses, "loads, stores and atomics")) &&
+      succeeded(checkCount<LoopLikeOpInterface>(source, target, mostLoops, "loops")));
 }
 
 LogicalResult tile::checkSize(Kernel &kernel) {

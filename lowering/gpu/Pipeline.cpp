@@ -119,6 +119,8 @@ public:
 
   /// Replaces the kernel with its versions. They are described only from the last stage on.
   FailureOr<SmallVector<KernelVersion, 2>> run(StringRef lastStage) {
+    if (failed(checkLength(source, target)))
+      return failure();
     SmallVector<KernelVersion, 2> versions;
     for (bool isFast : {true, false}) {
       std::optional<Kernel> kernel = findFittingPlan(isFast);

@@ -99,10 +99,13 @@ static bool isMinor(const Kernel &kernel, AccessOp access) {
     return false;
   if (kernel.target.needsWideAccesses && sizeOf(access) >= bulkBits)
     return false;
-  auto findMajor = [&](AccessOp other) {
-    return sizeOf(other) >= 16 * sizeOf(access) ? WalkResult::interrupt() : WalkResult::advance();
+  auto isMajor = [least = 16 * sizeOf(access), &sizeOf](Operation *user) {
+    auto other = dyn_cast<AccessOp>(user);
+    return other && sizeOf(other) >= least;
   };
-  return kernel.function->walk(findMajor).wasInterrupted();
+  return llvm::any_of(kernel.function->getRegion(0).getArguments(), [&](Value argument) {
+    return isa<ViewType>(argument.getType()) && llvm::any_of(argument.getUsers(), isMajor);
+  });
 }
 
 WideAccess::WideAccess(const Kernel &kernel, AccessOp access) {

@@ -6,6 +6,7 @@
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/CommandLine.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
 
@@ -21,6 +22,9 @@ std::unique_ptr<llvm::TargetMachine> createHostMachine() {
     LLVMInitializeX86TargetMC();
     LLVMInitializeX86AsmPrinter();
     LLVMInitializeX86AsmParser();
+    // In a function with fewer blocks than this, every back end's CodeGenPrepare starts again after
+    // each change to them, which is quadratic. The default is 10,000.
+    llvm::cl::getRegisteredOptions().lookup("cgpp-huge-func")->addOccurrence(0, "", "50");
   });
   llvm::Triple triple("x86_64-unknown-linux-gnu");
   std::string error;

@@ -2,6 +2,7 @@
 
 #include "lowering/scalar/ToLLVM.h"
 
+#include "lowering/scalar/Branches.h"
 #include "lowering/scalar/LoopBounds.h"
 
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
@@ -9,7 +10,6 @@
 #include "mlir/Conversion/FuncToLLVM/ConvertFuncToLLVM.h"
 #include "mlir/Conversion/LLVMCommon/TypeConverter.h"
 #include "mlir/Conversion/MathToLLVM/MathToLLVM.h"
-#include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
 #include "mlir/Conversion/UBToLLVM/UBToLLVM.h"
 #include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVM.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -55,9 +55,10 @@ LogicalResult lowerToLLVMDialect(ModuleOp module) {
   keepLoopsFromWrapping(module);
   MLIRContext *context = module.getContext();
   context->loadDialect<cf::ControlFlowDialect, LLVM::LLVMDialect>();
+  if (failed(lowerToBranches(module)))
+    return failure();
   LLVMTypeConverter converter(context);
   RewritePatternSet patterns(context);
-  populateSCFToControlFlowConversionPatterns(patterns);
   arith::populateCeilFloorDivExpandOpsPatterns(patterns);
   arith::populateArithToLLVMConversionPatterns(converter, patterns);
   cf::populateControlFlowToLLVMConversionPatterns(converter, patterns);

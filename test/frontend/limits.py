@@ -13,11 +13,11 @@ from pathlib import Path
 ALL = sys.argv[1:] == ["--all"]
 
 
-def tilec(text, *options):
+def tilec(text, *options, command="check"):
     """The messages, the CPU seconds and the peak megabytes of a compilation."""
     Path("f.tile").write_text(text)
     with Path("messages").open("w") as messages:
-        process = subprocess.Popen(["tilec", "check", "f.tile", *options], stderr=messages)
+        process = subprocess.Popen(["tilec", *command.split(), "f.tile", *options], stderr=messages)
     _, status, usage = os.wait4(process.pid, 0)
     assert os.WIFEXITED(status), (text[:200], status)
     return Path("messages").read_text(), usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
@@ -96,6 +96,8 @@ GPU = ["--target", "sm_90a", "--ptxas", "none"]
 past_limits += [
     (PRODUCT, "each thread would hold .* limit is 2048", *GPU),
     (kernel(["w = y[:4096]", *["w *= w + 1"] * 1000, "x[:4096] = w"]), "limit is 50000", *GPU),
+    (kernel(f"v += y[t + {i}]" for i in range(500)), "atomics, and the limit is 500", *GPU),
+    (kernel(["for j in range(n): v *= v"] * 101), "loops, and the limit is 100", *GPU),
 ]
 for text, message, *options in past_limits + (slow_past_limits if ALL else []):
     messages, seconds, megabytes = tilec(text, *options)
@@ -131,3 +133,22 @@ for name, shape in (shapes | slow_shapes if ALL else shapes).items():
         print(f"{short:5.2f} s {long:5.2f} s  {name}")
     assert messages == "", (name, messages[:400])
     assert long < 20 * short, (name, short, long)
+
+# One kernel, from a tenth of a GPU's limit to that limit, all the way to an object.
+long_kernels = {
+    "arithmetic": lambda n: kernel(f"v = v * {i}.5 + 1" for i in range(10 * n)),
+    "branches": lambda n: kernel(f"if n > {i}: v = v * v + 1" for i in range(2 * n)),
+    "reductions": lambda n: kernel(["v = v * sum(v)"] * n),
+    "loads": lambda n: kernel(f"v += y[t + {i}]" for i in range(n)),
+    "stores": lambda n: kernel(f"x[t + {i} * N] += {i}" for i in range(n // 2)),
+    "loops": lambda n: kernel(["for j in tiles(N, 64): v += sum(y[j])"] * (n // 5)),
+}
+for target in ("cpu", "sm_90a", "gfx942") if ALL else ():
+    for name, shape in long_kernels.items():
+        options = ("--target", target, "--ptxas", "none", "-j1", "-o", "f.o")
+        (_, short, _), (messages, long, _) = (
+            tilec(shape(n), *options, command="") for n in (49, 490)
+        )
+        print(f"{short:5.2f} s {long:5.2f} s  {name} for {target}", flush=True)
+        assert "error" not in messages, (name, messages[:400])
+        assert long < 20 * short, (name, target, short, long)

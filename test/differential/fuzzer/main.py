@@ -28,6 +28,7 @@ def parse_options():
     add("-j", dest="processes", type=int, default=1, help="0: no worker")
     add("--print", action="store_true", help="only print the programs")
     add("--hints", help="keep the programs that have dots, and give their grids these hints")
+    add("--lines", type=int, help="keep the programs whose bodies have at most this many lines")
     add("--shrink", type=Path, metavar="FOLDER", help="write each failure there, made small")
     add("--assemble", action="store_true", help="instead of running, assemble for the real device")
     add("--stages", help="instead of running, print and parse these comma-separated stages")
@@ -111,6 +112,8 @@ def main():
     np.seterr(all="ignore")  # a narrow output may overflow
     programs, targets = list(expand(options.programs)), options.target.split(",")
     targets = [target for target in targets if target != "cpu"]  # which always runs
+    if options.lines:
+        programs = [each for each in programs if source(each).count("\n ") <= options.lines]
     if options.hints:
         kept = options.build / "test/differential" / re.sub(r"\W", "", options.hints)
         kept.mkdir(parents=True, exist_ok=True)
