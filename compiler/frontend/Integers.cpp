@@ -40,11 +40,26 @@ bool isNonNegative(Value value, unsigned depth = 8) {
   Operation *op = value.getDefiningOp();
   if (!op)
     return isa_and_nonnull<GridOp>(value.getParentBlock()->getParentOp());
+  auto holds = [&](Value operand) { return isNonNegative(operand, depth - 1); };
   if (isa<SplatOp, BroadcastOp, ReshapeOp, arith::ShRSIOp, arith::DivSIOp, arith::RemSIOp,
-          arith::AndIOp>(op))
-    return llvm::all_of(op->getOperands(),
-                        [&](Value operand) { return isNonNegative(operand, depth - 1); });
+          arith::AndIOp, arith::MinSIOp>(op))
+    return llvm::all_of(op->getOperands(), holds);
+  if (isa<arith::MaxSIOp>(op))
+    return llvm::any_of(op->getOperands(), holds);
   return isa<DimOp, ExtentOp, IotaOp, ProcessorsOp>(op);
+}
+
+/// As a signed number.
+bool isPositive(Value value, unsigned depth = 8) {
+  if (naturalConstant(value).value_or(0) > 0)
+    return true;
+  Operation *op = value.getDefiningOp();
+  if (!op || depth == 0)
+    return false;
+  auto holds = [&](Value operand) { return isPositive(operand, depth - 1); };
+  if (isa<SplatOp, BroadcastOp, ReshapeOp, arith::MinSIOp>(op))
+    return llvm::all_of(op->getOperands(), holds);
+  return isa<arith::MaxSIOp>(op) ? llvm::any_of(op->getOperands(), holds) : isa<ProcessorsOp>(op);
 }
 
 class IntegerOps {
@@ -131,8 +146,8 @@ private:
         choose(isAbove, apply<arith::AddIOp>(division.remainder, b.value), division.remainder)};
   }
 
-  Division divideByPositive(int64_t divisor) {
-    if (llvm::isPowerOf2_64(divisor))
+  Division divideByPositive() {
+    if (int64_t divisor = naturalConstant(b.value).value_or(0); llvm::isPowerOf2_64(divisor))
       return {bySign<arith::ShRSIOp, arith::ShRUIOp>(a.value, constant(llvm::Log2_64(divisor))),
               apply<arith::AndIOp>(a.value, constant(divisor - 1))};
     Division division = truncatingDivide(b.value);
@@ -142,8 +157,8 @@ private:
   }
 
   Division divide() {
-    if (int64_t divisor = naturalConstant(b.value).value_or(0))
-      return divideByPositive(divisor);
+    if (isPositive(b.value))
+      return divideByPositive();
     // Dividing by 1 in place of 0 or -1 leaves the right remainder.
     Value isZero = test(Predicate::eq, b.value, 0);
     Division division;

@@ -6,31 +6,44 @@
 
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/PatternMatch.h"
 
 using namespace llvm;
 
-/// A mask takes two of about a hundred scalar registers, and one instruction to make again.
-static void compareWhereUsed(Function &kernel) {
-  SmallVector<Instruction *> masks;
+/// Whether this adds a row's distance to a thread's offset, for accesses that may be masked.
+static bool isRowOffset(const Instruction &instruction) {
+  return instruction.getOpcode() == Instruction::Add &&
+         all_of(instruction.users(), [](const User *user) {
+           using namespace PatternMatch;
+           return match(user, m_Select(m_Value(), m_Value(),
+                                       m_SpecificInt(tile::RegionAccessor::regionBytes)));
+         });
+}
+
+/// A mask takes two of about a hundred scalar registers, and an offset a vector one for each row.
+/// Either takes one instruction to make again.
+static void computeWhereUsed(Function &kernel) {
+  SmallVector<Instruction *> cheap;
   for (Instruction &instruction : instructions(kernel))
-    if (instruction.getType()->isIntegerTy(1) &&
-        isa<ICmpInst, BinaryOperator, SelectInst>(instruction))
-      masks.push_back(&instruction);
-  for (Instruction *mask : reverse(masks)) {
+    if (instruction.getType()->isIntegerTy(1)
+            ? isa<ICmpInst, BinaryOperator, SelectInst>(instruction)
+            : isRowOffset(instruction))
+      cheap.push_back(&instruction);
+  for (Instruction *original : reverse(cheap)) {
     SmallDenseMap<BasicBlock *, Instruction *> copies;
-    for (Use &use : make_early_inc_range(mask->uses())) {
+    for (Use &use : make_early_inc_range(original->uses())) {
       BasicBlock *block = cast<Instruction>(use.getUser())->getParent();
-      if (block == mask->getParent() || isa<PHINode, BranchInst>(use.getUser()))
+      if (block == original->getParent() || isa<PHINode, BranchInst>(use.getUser()))
         continue;
       Instruction *&copy = copies[block];
       if (!copy) {
-        copy = mask->clone();
+        copy = original->clone();
         copy->insertBefore(block->getFirstInsertionPt());
       }
       use.set(copy);
     }
-    if (mask->use_empty())
-      mask->eraseFromParent();
+    if (original->use_empty())
+      original->eraseFromParent();
   }
 }
 
@@ -87,7 +100,7 @@ static void sinkWithin(ArrayRef<Instruction *> stretch, Instruction *end) {
 }
 
 void tile::rocdl::shortenLiveRanges(Function &kernel) {
-  compareWhereUsed(kernel);
+  computeWhereUsed(kernel);
   for (BasicBlock &block : kernel) {
     SmallVector<Instruction *> stretch;
     for (Instruction *instruction : to_vector(make_pointer_range(block))) {

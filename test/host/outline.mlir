@@ -37,7 +37,7 @@ func.func @what_a_view_tells_is_read_inside(
 
 // CHECK-LABEL: func @host_values_become_arguments_0
 // CHECK-SAME:    (%{{[a-z0-9]*}}: i64 {tile.multiple_of = 64 : i64, tile.size_classes = array<i64: 0>},
-// CHECK-SAME:    %{{[a-z0-9]*}}: i64 {tile.size_classes = array<i64: 1>},
+// CHECK-SAME:    %{{[a-z0-9]*}}: i64 {tile.size_classes = array<i64: 1>, tile.size_like = 1 : i64},
 // CHECK-SAME:    %{{[a-z0-9]*}}: !tile.view<?xi64> {tile.scratch, tile.size_classes = array<i64: 0>})
 // CHECK-NOT:     tile.processors
 // CHECK:       func @host_values_become_arguments(

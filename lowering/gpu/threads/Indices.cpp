@@ -138,6 +138,8 @@ Expr Indices::scalar(Value argument, Expr value) {
 
 Expr Indices::trip(Expr number) { return within(number, 0, largestIndex); }
 
+Expr Indices::hidden(Expr value) { return within(value, 0, UINT32_MAX).toUnsigned(32); }
+
 Expr Indices::blocks(Expr count) { return within(count, 1, mostResidentBlocks); }
 
 Expr Indices::position(int axis, Expr value) { return within(value, 0, largestExtents[axis] - 1); }

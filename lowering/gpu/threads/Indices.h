@@ -33,6 +33,9 @@ public:
   /// `index` for use in an address, which matters only if it is near or inside its view.
   Expr inAddress(Expr index, bool mayBeNegative) const;
 
+  /// An `i32` of which LLVM's optimiser knows nothing, though its back end does.
+  Expr hidden(Expr value);
+
   /// Makes the version require the ranges of those parameters that the code has used.
   void requireRanges();
 

@@ -13,7 +13,17 @@ ThreadEmitter::Window::Window(ThreadEmitter &emitter, AccessOp access, const Lay
     : Window(emitter, access,
              llvm::map_to_vector(llvm::seq(static_cast<int>(access.getExtents().size())),
                                  [&](int axis) { return emitter.coordinate(layout, axis); }),
-             unitStride) {}
+             unitStride) {
+  Registers registers(layout, accessedTile(access).getShape());
+  auto piecesAlong = [&](size_t axis) {
+    int along = static_cast<int>(axis);
+    return std::ssize(registers.along(along)) /
+           layout.run(along, 128 / memoryBits(accessedTile(access)));
+  };
+  for (size_t axis : llvm::seq(axes.size()))
+    if (piecesAlong(axis) > piecesAlong(longest))
+      longest = axis;
+}
 
 ThreadEmitter::Window::Window(ThreadEmitter &emitter, AccessOp access, ArrayRef<Expr> position,
                               bool unitStride)
@@ -60,6 +70,7 @@ ThreadEmitter::Window::Window(ThreadEmitter &emitter, AccessOp access, ArrayRef<
     Axis &along = axes[axis];
     int64_t length = accessedTile(access).getDimSize(axis);
     along.stride = first.like(stride);
+    along.startsInside = startsInside;
     ownStart = ownStart + (along.own >> halving).toUnsigned(64) * stride;
     Bounds bounds(access, viewAxis);
     if (!bounds.startsInside)
@@ -100,8 +111,29 @@ void ThreadEmitter::Window::useRegion(Expr corner, Expr moving) {
   region = emitter.machine.regions->makeRegion(base);
 }
 
-ThreadEmitter::Window::Element ThreadEmitter::Window::inRegion(ArrayRef<int64_t> offset,
-                                                               Expr isValid) {
+Expr ThreadEmitter::Window::isInside(ArrayRef<int64_t> offset) {
+  // Masks that are kept to be combined exhaust the scalar registers of a chip with regions. There
+  // the other axes empty the longest one instead, which leaves one comparison for each piece.
+  bool nests = region && !axes.empty();
+  Expr inside = scalarsValid;
+  for (auto [number, axis, step] : llvm::enumerate(axes, offset)) {
+    if (nests && number == longest)
+      continue;
+    Value &check = axis.checks[step];
+    if (!check)
+      check = (axis.own + step).belowUnsigned(axis.span);
+    inside = inside & check;
+  }
+  if (!nests)
+    return inside;
+  const Axis &axis = axes[longest];
+  Expr none = emitter.indices.hidden(emitter.i32(0));
+  if (axis.startsInside)
+    return none.unless(inside, axis.span - axis.own) > offset[longest];
+  return (axis.own + offset[longest]).belowUnsigned(none.unless(inside, axis.span));
+}
+
+ThreadEmitter::Window::Element ThreadEmitter::Window::inRegion(ArrayRef<int64_t> offset) {
   int64_t bits = memoryBits(accessedTile(access)), along = 0;
   int64_t inner = access.getAxes()[unitAxis(access.getView())];
   Expr own = emitter.i32(0), rows = own;
@@ -117,14 +149,14 @@ ThreadEmitter::Window::Element ThreadEmitter::Window::inRegion(ArrayRef<int64_t>
   // The hardware's sum of an offset and a constant must not wrap.
   if (!rowsStartInside)
     rows = rows + std::exchange(along, 0);
-  return {region, isValid, {}, own + rows, along};
+  return {region, isInside(offset), {}, own + rows, along};
 }
 
 Value ThreadEmitter::Window::offsetOf(const Element &element, Value active) {
   Expr isActive(emitter.b, emitter.both(element.isValid, active));
-  return emitter.i32(static_cast<int32_t>(RegionAccessor::regionBytes))
-             .unless(isActive, element.offset) +
-         element.along;
+  // Moved into the choice, the constant would cost two registers and not become an immediate.
+  Expr outside = emitter.i32(static_cast<int32_t>(RegionAccessor::regionBytes));
+  return emitter.indices.hidden(outside).unless(isActive, element.offset) + element.along;
 }
 
 Values ThreadEmitter::Window::load(const Element &element, int64_t bytes, bool isReadOnly) {
@@ -147,33 +179,32 @@ void ThreadEmitter::Window::copyLanes(const Element &element, Value shared) {
 }
 
 ThreadEmitter::Window::Element ThreadEmitter::Window::at(ArrayRef<int64_t> offset, int64_t index) {
-  Expr isValid = scalarsValid, row = start;
-  int64_t along = 0;
+  if (region)
+    return inRegion(offset);
+  // Each term is scaled alone, so that a step is one multiply-add from the thread's first pointer.
+  int64_t bits = memoryBits(accessedTile(access)), along = 0;
+  int64_t bytes = llvm::divideCeilSigned(bits, 8);
+  Expr isValid = isInside(offset), row = emitter.i64(0);
   for (auto [axis, step] : llvm::zip_equal(axes, offset)) {
-    Value &check = axis.checks[step];
-    if (!check)
-      check = (axis.own + step).belowUnsigned(axis.span);
-    isValid = isValid & check;
     if (matchPattern(axis.stride, m_One()))
       along += step;
     else if (step != 0)
-      row = row + axis.stride * step;
+      row = row + axis.stride * (step * bytes);
   }
-  if (region)
-    return inRegion(offset, isValid);
   for (auto [source, size, stride] : llvm::zip_equal(access.getIndices(), view.sizes, view.strides))
     if (isTile(source)) {
       Expr gathered(emitter.b, emitter.values[source][index]);
       isValid = isValid & gathered.belowUnsigned(size);
-      row = row + emitter.indices.inAddress(gathered, false) * stride;
+      row = row + emitter.indices.inAddress(gathered, false) * stride * bytes;
     }
 
-  int64_t bits = memoryBits(accessedTile(access));
   if (bits == 4 && !countsPairs) {
-    row = row + along;
+    row = start + row + along;
     return {emitter.advance(view.pointer, row.shiftRightSigned(1)), isValid,
             row.toUnsigned(32) & 1};
   }
-  Value pointer = emitter.advance(view.pointer, row * llvm::divideCeilSigned(bits, 8));
-  return {emitter.advance(pointer, emitter.i64(along * bits / 8)), isValid, {}};
+  Value pointer = view.pointer;
+  for (Expr distance : {start * bytes, row, emitter.i64(along * bits / 8)})
+    pointer = emitter.advance(pointer, distance);
+  return {pointer, isValid, {}};
 }

@@ -41,11 +41,13 @@ private:
     Expr own;  ///< The thread's position, counted from the first valid element.
     Expr span; ///< The number of valid elements.
     Expr stride;
+    bool startsInside = true; ///< So that `own` is not negative.
     std::map<int64_t, mlir::Value> checks = {};
   };
 
   void useRegion(Expr corner, Expr moving);
-  Element inRegion(llvm::ArrayRef<int64_t> offset, Expr isValid);
+  Expr isInside(llvm::ArrayRef<int64_t> offset);
+  Element inRegion(llvm::ArrayRef<int64_t> offset);
   mlir::Value offsetOf(const Element &element, mlir::Value active);
 
   ThreadEmitter &emitter;
@@ -54,6 +56,8 @@ private:
   llvm::SmallVector<Axis, 4> axes;
   /// In elements, from the view's pointer to the thread's position.
   Expr start;
+  /// The axis along which a thread has most pieces.
+  size_t longest = 0;
   Expr scalarsValid;
   bool countsPairs;
   /// Starts at the tile's first valid element. Null if the access uses plain pointers.
