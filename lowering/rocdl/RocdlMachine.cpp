@@ -170,14 +170,31 @@ public:
 
   /// Without an instruction, rounding costs less if it need not mind ties or NaN. The low part of a
   /// split keeps both. What is too large becomes 1 or -1, with which no product overflows.
-  Value narrowFinitePair(Value low, Value high) override {
-    if (isCdna4)
+  /// LLVM would compare each element with itself, and the masks fill the scalar registers.
+  Value narrowHalfPair(Value low, Value high, Type half) override {
+    if (isCdna4 || !half.isBF16())
       return {};
-    auto round = [&](Value value) {
-      Expr x(b, value);
-      return x.like(1).withSignOf(x).unless(x.abs() < 0x1.ffp127, x).bits() + 0x8000;
+    auto quiet = [&](Value x) {
+      return Expr(b, callIntrinsic(b, "llvm.canonicalize", x.getType(), x).front()).bits();
     };
-    return permuteBytes(round(low), round(high), 0x7632);
+    auto round = [](Expr bits) { return bits + (bits >> 16 & 1) + 0x7fff; };
+    auto upperHalves = [&](Value first, Value second) -> Value {
+      return LLVM::BitcastOp::create(b, VectorType::get(2, b.getI16Type()),
+                                     permuteBytes(first, second, 0x7632));
+    };
+    Expr first = quiet(low), second = quiet(high), roundedFirst = round(first);
+    Value cut = upperHalves(first, second), pair = upperHalves(roundedFirst, round(second));
+    // Rounding only adds, so a half that has become less in either order is a NaN that wrapped.
+    pair = LLVM::UMaxOp::create(b, LLVM::SMaxOp::create(b, pair, cut), cut);
+    return LLVM::BitcastOp::create(b, word, pair);
+  }
+
+  /// An infinity loses the top bit of its exponent and becomes 1 or -1, which no MMA's products can
+  /// overflow with. Comparing instead would fill the scalar registers with masks.
+  Value narrowFinitePair(Value low, Value high) override {
+    auto round = [&](Value value) { return Expr(b, value).bits() + 0x8000; };
+    Expr pair(b, isCdna4 ? narrowToBf16(low, high) : permuteBytes(round(low), round(high), 0x7632));
+    return pair ^ (((pair & 0x7f807f80) + 0x00800080) >> 1 & 0x40004000);
   }
 
   Value roundForMma(Value value) override { return Expr(b, value).bits(); }
@@ -193,6 +210,11 @@ public:
   }
 
 private:
+  Value narrowToBf16(Value low, Value high) {
+    Value pair = joinVector(b, {low, high});
+    pair = LLVM::FPTruncOp::create(b, VectorType::get(2, b.getBF16Type()), pair);
+    return LLVM::BitcastOp::create(b, word, pair);
+  }
   Value moveInRow(Value value, int64_t control) {
     return call(
         "update.dpp", word,

@@ -19,6 +19,8 @@ def complaints(workload, kernels):
         name, mix = f"{kernel['name']} for {kernel['target']}", kernel["mix"]
         if kernel["spill_bytes"] or kernel["stack_bytes"]:
             yield f"{name} spills {kernel['spill_bytes']} bytes (stack: {kernel['stack_bytes']})"
+        if kernel["scalar_spills"]:
+            yield f"{name} spills {kernel['scalar_spills']} scalar registers"
         matrix, beside_loads = mix["kinds"].get("matrix", 0), mix["matrix_beside_loads"]
         if kernel["has_loop"] and beside_loads < LEAST_OVERLAP * matrix:
             yield f"{name} has loads in flight for {beside_loads} of its {matrix} MFMAs"

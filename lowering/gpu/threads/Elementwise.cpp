@@ -1,7 +1,7 @@
 //===- Elementwise.cpp - Arithmetic and conversions -----------------------===//
 //
-// Uses the hardware's approximations and paired conversions where there are
-// any, and the shared scalar code for the rest.
+// Uses the hardware's approximations, and its arithmetic and conversions on
+// pairs, where there are any, and the shared scalar code for the rest.
 //
 //===----------------------------------------------------------------------===//
 
@@ -15,26 +15,57 @@
 using namespace mlir;
 using namespace tile;
 
+static bool isHalf(Type type) { return type.isF16() || type.isBF16(); }
+
+/// These round each half of a word as they would a lone element. Where a chip lacks the paired
+/// instruction, LLVM takes the word apart again.
+static bool worksOnPairs(Operation *op) {
+  return isHalf(getElementTypeOrSelf(op->getResult(0))) &&
+         isa<arith::AddFOp, arith::SubFOp, arith::MulFOp, arith::NegFOp, arith::MaximumFOp,
+             arith::MinimumFOp, math::AbsFOp>(op);
+}
+
+static Values emitOnPair(ImplicitLocOpBuilder &b, Words &words, Operation *op, ValueRange lows,
+                         ValueRange highs) {
+  Type half = lows.front().getType(), pair = VectorType::get(2, half);
+  OperationState state(b.getLoc(), op->getName(), {}, pair);
+  for (auto [low, high] : llvm::zip_equal(lows, highs))
+    state.operands.push_back(LLVM::BitcastOp::create(b, pair, words.pack({low, high}).front()));
+  Value result = static_cast<OpBuilder &>(b).create(state)->getResult(0);
+  return words.unpack(LLVM::BitcastOp::create(b, b.getI32Type(), result).getResult(), half, 2);
+}
+
 void ThreadEmitter::emitElementwiseOp(Operation *op) {
   Value result = op->getResult(0);
-  Values results;
+  int64_t count = isTile(result) ? registersOf(result).size() : 1;
+  bool inPairs = count > 1 && worksOnPairs(op);
   // Broadcasts repeat operands, and there is no need to repeat the work.
-  std::map<SmallVector<const void *, 3>, Value> known;
-  for (int64_t index : llvm::seq(isTile(result) ? registersOf(result).size() : 1)) {
+  std::map<SmallVector<const void *, 3>, size_t> known;
+  SmallVector<Values> distinct;
+  SmallVector<size_t> places(count);
+  for (int64_t index : inPairs ? packingOrder(result) : llvm::to_vector(llvm::seq(count))) {
     Values operands;
     SmallVector<const void *, 3> key;
     for (Value operand : op->getOperands()) {
       operands.push_back(values[operand][isTile(operand) ? index : 0]);
       key.push_back(operands.back().getAsOpaquePointer());
     }
-    Value &element = known[key];
-    if (!element)
-      element = emitApproximation(op, operands);
-    if (!element)
-      element = emitElementwise(b, op, operands);
-    results.push_back(element);
+    places[index] = known.try_emplace(key, distinct.size()).first->second;
+    if (places[index] == distinct.size())
+      distinct.push_back(operands);
   }
-  values[result] = results;
+
+  Values elements;
+  while (elements.size() < distinct.size()) {
+    ArrayRef<Values> rest = ArrayRef(distinct).drop_front(elements.size());
+    if (inPairs && rest.size() > 1)
+      llvm::append_range(elements, emitOnPair(b, words, op, rest[0], rest[1]));
+    else if (Value approximation = emitApproximation(op, rest[0]))
+      elements.push_back(approximation);
+    else
+      elements.push_back(emitElementwise(b, op, rest[0]));
+  }
+  values[result] = llvm::map_to_vector(places, [&](size_t place) { return elements[place]; });
 }
 
 Value ThreadEmitter::emitApproximation(Operation *op, ValueRange operands) {
@@ -66,11 +97,6 @@ Value ThreadEmitter::emitApproximation(Operation *op, ValueRange operands) {
     result = widen(operands.front()) * result;
   return result.cast<arith::TruncFOp>(type);
 }
-
-static bool isHalf(Type type) { return type.isF16() || type.isBF16(); }
-
-/// What would round to infinity becomes 1 or -1, which no MMA's products can overflow with.
-static Expr withinBf16(Expr x) { return x.unless(x.abs() >= 0x1.ffp127, x.like(1).withSignOf(x)); }
 
 /// Two small integers as a word of two 16-bit floats, without the slow converting instruction. Put
 /// in the fraction of the power of two whose last place is 1, an integer is added to that power.
@@ -142,14 +168,12 @@ Values ThreadEmitter::convertGroup(ConvertOp op, ValueRange group) {
     });
   if (from.isF32() && isHalf(to))
     return inPairs([&](Value low, Value high) {
-      if (op->hasAttr(plan::finite)) {
-        if (Value word = machine.narrowFinitePair(low, high))
-          return words.unpack(word, to, 2);
-        low = withinBf16(Expr(b, low));
-        high = withinBf16(Expr(b, high));
-      }
+      if (op->hasAttr(plan::finite))
+        return words.unpack(machine.narrowFinitePair(low, high), to, 2);
       if (Values scaled = widening.narrowPair(low, high, to); !scaled.empty())
         return scaled;
+      if (Value word = machine.narrowHalfPair(low, high, to))
+        return words.unpack(word, to, 2);
       Value pair = LLVM::PoisonOp::create(b, VectorType::get(2, f32));
       pair = LLVM::InsertElementOp::create(b, pair, low, i32(0));
       pair = LLVM::InsertElementOp::create(b, pair, high, i32(1));

@@ -267,8 +267,10 @@ public:
   virtual Values widenPair(mlir::Value word, int pair, mlir::Type format) = 0;
   /// Two `f32` as two 8- or 4-bit floats in an `i16`, saturating.
   virtual mlir::Value narrowFp8Pair(mlir::Value low, mlir::Value high, mlir::Type format) = 0;
-  /// Two `f32` as a word of two `bf16`, saturating; null if no instruction does that.
-  virtual mlir::Value narrowFinitePair(mlir::Value, mlir::Value) { return {}; }
+  /// Two `f32` as a word of two 16-bit floats; null if LLVM's own conversion is as good.
+  virtual mlir::Value narrowHalfPair(mlir::Value, mlir::Value, mlir::Type) { return {}; }
+  /// Two `f32` as a word of two `bf16`, each finite; see `plan::finite`.
+  virtual mlir::Value narrowFinitePair(mlir::Value low, mlir::Value high) = 0;
   /// An `f32` as the word that an MMA takes.
   virtual mlir::Value roundForMma(mlir::Value value) = 0;
   virtual mlir::Value approximate(Approximation function, mlir::Value value) = 0;
