@@ -136,7 +136,14 @@ private:
 
   Constant *versionRecord(const KernelSignature &kernel, const KernelVersion &version,
                           bool isLinked, Constant *code) {
-    Constant *requirements = array(version.requirements, [&](const RowRequirement &row) {
+    // Describing a tensor map checks its view's rows too.
+    auto rows = llvm::filter_to_vector(version.requirements, [&](const RowRequirement &row) {
+      return llvm::none_of(version.tensorMaps, [&](const TensorMap &map) {
+        return map.argument == row.argument && map.axes.front() == row.unitAxis &&
+               row.alignment <= TILE_RT_MAP_ROW_ALIGNMENT;
+      });
+    });
+    Constant *requirements = array(rows, [&](const RowRequirement &row) {
       return record<tile_rt_requirement>(viewRecord(kernel, row.argument), row.unitAxis,
                                          row.alignment);
     });
@@ -162,7 +169,7 @@ private:
     return record<tile_rt_version>(
         handle, code, null(), text(version.symbol), version.threads, version.sharedBytes,
         static_cast<int64_t>(version.overlap), version.persistentBlocks, version.clusterBlocks,
-        version.clusterAxis, std::numeric_limits<int64_t>::max(), version.requirements.size(),
+        version.clusterAxis, std::numeric_limits<int64_t>::max(), rows.size(),
         requirements, version.multiples.size(), multiples, version.tensorMaps.size(), maps,
         version.strides.size(), strides, version.ranges.size(), ranges, version.mostTrips);
   }

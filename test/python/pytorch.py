@@ -93,8 +93,9 @@ class Functions(Case):
         self.assertRaisesRegex(
             tilec.ArgumentError, "has type f64", lib.normalise, normal(3).double()
         )
-        for x in (normal(3).to_sparse(), torch.empty(3, device="meta")):
-            self.assertRaisesRegex(TypeError, "'x' cannot be used", lib.normalise, x)
+        negated = torch.complex(normal(3), normal(3)).conj().imag
+        for x in (normal(3).to_sparse(), torch.empty(3, device="meta"), negated):
+            self.assertRaisesRegex(TypeError, r"'x' cannot be used.*\Z", lib.normalise, x)
 
     @on_gpu
     def test_current_stream(self):

@@ -8,6 +8,7 @@ struct workspace {
   void *address;
   size_t bytes;
   void *on_host;
+  void *on_gpu;
   struct dlpack_managed *managed;
 };
 
@@ -52,6 +53,12 @@ static bool find_workspace(struct call *call, struct workspace *workspace) {
     workspace->address = workspace->on_host;
     return true;
   }
+  // After a failure, the slower ways raise the framework's own exception.
+  if (call->is_on_current_gpu && call->framework->allocate_bytes &&
+      call->framework->allocate_bytes(workspace->bytes, &workspace->address) == 0) {
+    workspace->on_gpu = workspace->address;
+    return true;
+  }
   int64_t size = (int64_t)workspace->bytes;
   if (!call->framework->exchange) {
     given->value = PyObject_CallMethod(call->framework->methods, "output", "O((L)si)",
@@ -75,6 +82,8 @@ static bool launch(struct call *call) {
   tile_status status = call->function->packed(call->words, &record, NULL);
   PyEval_RestoreThread(thread);
   free(workspace.on_host);
+  if (workspace.on_gpu)
+    call->framework->free_bytes(workspace.on_gpu);
   if (workspace.managed && workspace.managed->release)
     workspace.managed->release(workspace.managed);
 
@@ -152,6 +161,7 @@ static void free_function(PyObject *self) {
   struct function *function = (struct function *)self;
   PyTypeObject *type = Py_TYPE(self);
   PyMem_Free(function->parameters);
+  PyMem_Free(function->layouts);
   Py_XDECREF(function->arguments);
   ((freefunc)PyType_GetSlot(type, Py_tp_free))(self);
   Py_DECREF(type);
@@ -159,9 +169,9 @@ static void free_function(PyObject *self) {
 
 static bool read_description(struct function *function) {
   unsigned long long packed, last_error;
-  PyObject *parameters;
+  PyObject *parameters, *variants;
   if (!PyArg_ParseTuple(function->arguments, "UKKO!O!", &function->name, &packed, &last_error,
-                        &PyTuple_Type, &parameters, &PyTuple_Type, &function->variants))
+                        &PyTuple_Type, &parameters, &PyTuple_Type, &variants))
     return false;
   function->packed = (tile_status (*)(const int64_t *, const tile_call *, size_t *))packed;
   function->last_error = (const char *(*)(void))last_error;
@@ -175,7 +185,7 @@ static bool read_description(struct function *function) {
                      &to->scalar_type.code, &to->scalar_type.bits, &to->optional, &to->written,
                      &to->returned, &to->allocatable);
   }
-  return !PyErr_Occurred();
+  return !PyErr_Occurred() && read_layouts(function, variants);
 }
 
 static PyObject *new_function(PyTypeObject *type, PyObject *arguments, PyObject *keywords) {

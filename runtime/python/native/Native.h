@@ -31,6 +31,25 @@ struct parameter {
   int allocatable;
 };
 
+/// See `Size` in signature.py. It is `constant` unless one of the others says otherwise.
+struct size {
+  int64_t constant;
+  Py_ssize_t parameter; ///< Or -1.
+  int64_t axis;
+  PyObject *operation; ///< Or null.
+};
+
+/// See `Layout` in signature.py.
+struct layout {
+  uint8_t code;
+  uint8_t bits;
+  int rank;
+  int unit_axis;
+  PyObject *type_name;
+  int64_t fixed[MAX_RANK];
+  struct size sizes[MAX_RANK];
+};
+
 struct function {
   PyObject base;
   PyObject *name;
@@ -38,8 +57,9 @@ struct function {
   const char *(*last_error)(void);
   Py_ssize_t count;
   struct parameter *parameters; ///< One more than `count`: the workspace comes last.
-  PyObject *variants;           ///< See `Signature.layouts` in signature.py.
-  PyObject *arguments;          ///< Of the constructor, which own all that is borrowed above.
+  Py_ssize_t variant_count;
+  struct layout *layouts; ///< `count` for each variant.
+  PyObject *arguments;    ///< Of the constructor, which own all that is borrowed above.
 };
 
 /// What frameworks.py says of one type of tensor. It lasts as long as the process.
@@ -53,6 +73,8 @@ struct framework {
   PyObject *empty_on_gpu;
   PyObject *current_gpu;
   PyObject *dtypes;
+  int32_t (*allocate_bytes)(uint64_t bytes, void **address); ///< May be null by itself.
+  int32_t (*free_bytes)(void *address);
 };
 
 struct argument {
@@ -73,8 +95,9 @@ struct call {
   const struct argument *first;
   const struct framework *framework;
   void *stream;
+  bool is_on_current_gpu; ///< Asked only of a framework with allocators, if they are needed.
 
-  PyObject *variant; ///< That which shaped the outputs, if any are to be allocated.
+  const struct layout *variant; ///< That which shaped the outputs, if any are to be allocated.
   size_t workspace_bytes;
 };
 
@@ -105,6 +128,8 @@ void release_argument(struct argument *argument);
 
 // Outputs.c
 
+/// Fills in the function's layouts from `Signature.layouts`.
+bool read_layouts(struct function *function, PyObject *variants);
 /// Shapes the outputs that were not given, and sizes the workspace.
 bool plan_call(struct call *call);
 /// The shape, the type's name and the contiguous axis of a planned output.

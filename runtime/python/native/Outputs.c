@@ -7,18 +7,54 @@
 
 #include "runtime/python/native/Native.h"
 
-/// The fields of `Layout` in signature.py.
-enum { CODE, BITS, TYPE_NAME, UNIT_AXIS, FIXED, SIZES };
+static struct size read_size(PyObject *size) {
+  if (!PyTuple_Check(size))
+    return (struct size){.constant = PyLong_AsLongLong(size), .parameter = -1};
+  if (PyTuple_Size(size) == 2)
+    return (struct size){.parameter = integer_at(size, 0), .axis = integer_at(size, 1)};
+  return (struct size){.operation = size};
+}
+
+static bool read_layout(PyObject *fields, struct layout *layout) {
+  PyObject *fixed, *sizes;
+  if (!PyArg_ParseTuple(fields, "bbUiO!O", &layout->code, &layout->bits, &layout->type_name,
+                        &layout->unit_axis, &PyTuple_Type, &fixed, &sizes))
+    return false;
+  layout->rank = (int)PyTuple_Size(fixed);
+  if (layout->rank > MAX_RANK)
+    PyErr_Format(PyExc_ValueError, "a parameter has more than %d axes", MAX_RANK);
+  for (int axis = 0; axis < layout->rank && !PyErr_Occurred(); ++axis) {
+    layout->fixed[axis] = integer_at(fixed, axis);
+    if (sizes != Py_None)
+      layout->sizes[axis] = read_size(PyTuple_GetItem(sizes, axis));
+  }
+  return !PyErr_Occurred();
+}
+
+bool read_layouts(struct function *function, PyObject *variants) {
+  function->variant_count = PyTuple_Size(variants);
+  Py_ssize_t count = function->variant_count * function->count;
+  if (!(function->layouts = PyMem_Calloc(count + 1, sizeof(struct layout)))) {
+    PyErr_NoMemory();
+    return false;
+  }
+  for (Py_ssize_t i = 0; i < count; ++i) {
+    PyObject *variant = PyTuple_GetItem(variants, i / function->count);
+    if (!read_layout(PyTuple_GetItem(variant, i % function->count), &function->layouts[i]))
+      return false;
+  }
+  return true;
+}
 
 static bool is_to_allocate(const struct call *call, Py_ssize_t index) {
   return call->function->parameters[index].allocatable && !call->arguments[index].value;
 }
 
 /// In elements, also where four-bit ones arrived as bytes; see `unpack` in runtime/Tensors.c.
-static int64_t size_of(const tile_tensor *tensor, PyObject *layout, int64_t axis) {
+static int64_t size_of(const tile_tensor *tensor, const struct layout *layout, int64_t axis) {
   if (axis >= tensor->ndim || axis >= MAX_RANK)
     return 0;
-  if (tensor->dtype.bits * tensor->dtype.lanes != 8 || integer_at(layout, BITS) != 4)
+  if (layout->bits != 4 || tensor->dtype.bits * tensor->dtype.lanes != 8)
     return tensor->shape[axis];
   int64_t packed = tensor->ndim - 1;
   for (int32_t other = 0; other < tensor->ndim && other < MAX_RANK; ++other)
@@ -27,19 +63,18 @@ static int64_t size_of(const tile_tensor *tensor, PyObject *layout, int64_t axis
   return (int64_t)((uint64_t)tensor->shape[axis] * (axis == packed ? 2 : 1));
 }
 
-/// See `Size` in signature.py. Nonsense wraps, and the function then refuses it.
-static int64_t evaluate(const struct call *call, PyObject *size) {
-  if (!PyTuple_Check(size))
-    return PyLong_AsLongLong(size);
-  if (PyTuple_Size(size) == 2) {
-    int64_t index = integer_at(size, 0), axis = integer_at(size, 1);
-    return axis < 0 ? call->words[index]
-                    : size_of(&call->arguments[index].tensor, PyTuple_GetItem(call->variant, index),
-                              axis);
+/// Nonsense wraps, and the function then refuses it.
+static int64_t evaluate(const struct call *call, struct size size) {
+  if (!size.operation) {
+    Py_ssize_t index = size.parameter;
+    return index < 0 ? size.constant
+           : size.axis < 0
+               ? call->words[index]
+               : size_of(&call->arguments[index].tensor, &call->variant[index], size.axis);
   }
-  int64_t a = evaluate(call, PyTuple_GetItem(size, 1));
-  int64_t b = evaluate(call, PyTuple_GetItem(size, 2));
-  Py_UCS4 operation = PyUnicode_ReadChar(PyTuple_GetItem(size, 0), 0);
+  int64_t a = evaluate(call, read_size(PyTuple_GetItem(size.operation, 1)));
+  int64_t b = evaluate(call, read_size(PyTuple_GetItem(size.operation, 2)));
+  Py_UCS4 operation = PyUnicode_ReadChar(PyTuple_GetItem(size.operation, 0), 0);
   if (operation == '+' || operation == '*')
     return (int64_t)(operation == '+' ? (uint64_t)a + (uint64_t)b : (uint64_t)a * (uint64_t)b);
   if (b <= 0)
@@ -48,22 +83,20 @@ static int64_t evaluate(const struct call *call, PyObject *size) {
   return operation == '%' ? remainder : quotient + (operation == 'c' && remainder != 0);
 }
 
-static bool could_fit(const struct call *call, PyObject *variant) {
+static bool could_fit(const struct call *call, const struct layout *variant) {
   for (Py_ssize_t i = 0; i < call->function->count; ++i) {
     if (!call->function->parameters[i].is_tensor || !call->arguments[i].value)
       continue;
     const tile_tensor *tensor = &call->arguments[i].tensor;
-    PyObject *layout = PyTuple_GetItem(variant, i), *fixed = PyTuple_GetItem(layout, FIXED);
-    int64_t bits = integer_at(layout, BITS);
-    bool has_type = tensor->dtype.code == integer_at(layout, CODE) && tensor->dtype.bits == bits;
-    bool is_bytes = bits == 4 && tensor->dtype.code == TILE_CODE_UINT && tensor->dtype.bits == 8;
-    if ((!has_type && !is_bytes) || tensor->ndim != PyTuple_Size(fixed))
+    const struct layout *layout = &variant[i];
+    bool has_type = tensor->dtype.code == layout->code && tensor->dtype.bits == layout->bits;
+    bool is_bytes =
+        layout->bits == 4 && tensor->dtype.code == TILE_CODE_UINT && tensor->dtype.bits == 8;
+    if ((!has_type && !is_bytes) || tensor->ndim != layout->rank)
       return false;
-    for (int32_t axis = 0; axis < tensor->ndim; ++axis) {
-      int64_t size = integer_at(fixed, axis);
-      if (size >= 0 && size != size_of(tensor, layout, axis))
+    for (int32_t axis = 0; axis < tensor->ndim; ++axis)
+      if (layout->fixed[axis] >= 0 && layout->fixed[axis] != size_of(tensor, layout, axis))
         return false;
-    }
   }
   return true;
 }
@@ -71,13 +104,13 @@ static bool could_fit(const struct call *call, PyObject *variant) {
 /// Row-major, but with the axis that must have stride 1 moved last.
 static void shape_output(struct call *call, Py_ssize_t index) {
   struct argument *output = &call->arguments[index];
-  PyObject *layout = PyTuple_GetItem(call->variant, index), *sizes = PyTuple_GetItem(layout, SIZES);
-  int32_t rank = (int32_t)PyTuple_Size(sizes);
+  const struct layout *layout = &call->variant[index];
+  int32_t rank = layout->rank;
   for (int32_t axis = 0; axis < rank; ++axis)
-    output->shape[axis] = evaluate(call, PyTuple_GetItem(sizes, axis));
+    output->shape[axis] = evaluate(call, layout->sizes[axis]);
 
-  tile_dtype type = tile_make_dtype(integer_at(layout, CODE), integer_at(layout, BITS), 1);
-  int64_t unit = integer_at(layout, UNIT_AXIS);
+  tile_dtype type = tile_make_dtype(layout->code, layout->bits, 1);
+  int64_t unit = layout->unit_axis;
   uint64_t step = rank > 0 ? output->shape[unit] + (type.bits == 4 && output->shape[unit] % 2) : 0;
   step += step == 0;
   for (int32_t axis = rank - 1; axis >= 0; --axis) {
@@ -89,7 +122,7 @@ static void shape_output(struct call *call, Py_ssize_t index) {
   call->words[index] = (int64_t)(intptr_t)&output->tensor;
 }
 
-static tile_status try_variant(struct call *call, PyObject *variant) {
+static tile_status try_variant(struct call *call, const struct layout *variant) {
   call->variant = variant;
   for (Py_ssize_t i = 0; variant && i < call->function->count; ++i)
     if (is_to_allocate(call, i))
@@ -105,17 +138,16 @@ bool plan_call(struct call *call) {
   if (!allocates)
     return check_status(function, try_variant(call, NULL));
 
-  PyObject *likeliest = NULL;
-  for (Py_ssize_t i = 0; i < PyTuple_Size(function->variants); ++i) {
-    PyObject *variant = PyTuple_GetItem(function->variants, i);
+  const struct layout *likeliest = NULL;
+  for (Py_ssize_t i = 0; i < function->variant_count; ++i) {
+    const struct layout *variant = &function->layouts[i * function->count];
     if (!could_fit(call, variant))
       continue;
     if (try_variant(call, variant) == TILE_OK)
       return true;
     likeliest = likeliest ? likeliest : variant;
   }
-  PyObject *to_blame = likeliest ? likeliest : PyTuple_GetItem(function->variants, 0);
-  return check_status(function, try_variant(call, to_blame));
+  return check_status(function, try_variant(call, likeliest ? likeliest : function->layouts));
 }
 
 static PyObject *tuple_of(const int64_t *numbers, int32_t count) {
@@ -130,29 +162,30 @@ static PyObject *tuple_of(const int64_t *numbers, int32_t count) {
 
 PyObject *describe_output(const struct call *call, Py_ssize_t index) {
   const struct argument *output = &call->arguments[index];
-  PyObject *layout = PyTuple_GetItem(call->variant, index);
-  return Py_BuildValue("NOO", tuple_of(output->shape, output->tensor.ndim),
-                       PyTuple_GetItem(layout, TYPE_NAME), PyTuple_GetItem(layout, UNIT_AXIS));
+  const struct layout *layout = &call->variant[index];
+  return Py_BuildValue("NOi", tuple_of(output->shape, output->tensor.ndim), layout->type_name,
+                       layout->unit_axis);
 }
 
-/// The framework's quick allocator for the call's device. Null if it has none, or on an exception.
-static PyObject *find_allocator(const struct call *call) {
-  const struct framework *framework = call->framework;
+/// A framework's quick allocators serve only its current GPU.
+static bool ask_for_current_gpu(struct call *call) {
+  if (!call->first || !call->framework->current_gpu)
+    return true;
   tile_device device = call->first->tensor.device;
-  if (device.device_type == TILE_CPU)
-    return framework->empty_on_cpu;
-  if (!framework->empty_on_gpu ||
-      (device.device_type != TILE_CUDA && device.device_type != TILE_ROCM))
-    return NULL;
-  PyObject *current = PyObject_CallNoArgs(framework->current_gpu);
-  bool is_current = current && PyLong_AsLong(current) == device.device_id;
+  if (device.device_type != TILE_CUDA && device.device_type != TILE_ROCM)
+    return true;
+  PyObject *current = PyObject_CallNoArgs(call->framework->current_gpu);
+  call->is_on_current_gpu = current && PyLong_AsLong(current) == device.device_id;
   Py_XDECREF(current);
-  return is_current ? framework->empty_on_gpu : NULL;
+  return current != NULL;
 }
 
-static PyObject *make_output(const struct call *call, Py_ssize_t index, PyObject *allocator) {
+static PyObject *make_output(const struct call *call, Py_ssize_t index) {
   const struct argument *output = &call->arguments[index];
-  PyObject *name = PyTuple_GetItem(PyTuple_GetItem(call->variant, index), TYPE_NAME);
+  PyObject *name = call->variant[index].type_name;
+  PyObject *allocator = call->is_on_current_gpu ? call->framework->empty_on_gpu : NULL;
+  if (output->tensor.device.device_type == TILE_CPU)
+    allocator = call->framework->empty_on_cpu;
   PyObject *dtype = allocator ? PyDict_GetItem(call->framework->dtypes, name) : NULL;
   if (!dtype) {
     static PyObject *method;
@@ -174,11 +207,13 @@ static PyObject *make_output(const struct call *call, Py_ssize_t index, PyObject
   return made;
 }
 
-static bool allocate_output(struct call *call, Py_ssize_t index, PyObject *allocator) {
+static bool allocate_output(struct call *call, Py_ssize_t index) {
+  if (!call->first)
+    return refuse(call, index, PyExc_TypeError, "is missing, and no input gives its device");
   struct argument *output = &call->arguments[index];
   // Counted in bytes, the shape of a four-bit tensor need not show which axis is packed.
   bool is_packed = output->tensor.dtype.bits == 4;
-  if (!(output->value = make_output(call, index, allocator)) || !read_tensor(call, index))
+  if (!(output->value = make_output(call, index)) || !read_tensor(call, index))
     return false;
   if (is_packed) {
     tile_tensor bytes = output->tensor;
@@ -190,18 +225,11 @@ static bool allocate_output(struct call *call, Py_ssize_t index, PyObject *alloc
 }
 
 bool allocate_outputs(struct call *call) {
-  Py_ssize_t index = 0;
-  while (index < call->function->count && !is_to_allocate(call, index))
-    ++index;
-  if (index == call->function->count)
-    return true;
-  if (!call->first)
-    return refuse(call, index, PyExc_TypeError, "is missing, and no input gives its device");
-  PyObject *allocator = find_allocator(call);
-  if (!allocator && PyErr_Occurred())
+  bool lacks_workspace = call->workspace_bytes > 0 && !call->arguments[call->function->count].value;
+  if ((call->variant || lacks_workspace) && !ask_for_current_gpu(call))
     return false;
-  for (; index < call->function->count; ++index)
-    if (is_to_allocate(call, index) && !allocate_output(call, index, allocator))
+  for (Py_ssize_t i = 0; call->variant && i < call->function->count; ++i)
+    if (is_to_allocate(call, i) && !allocate_output(call, i))
       return false;
   return true;
 }

@@ -28,10 +28,16 @@ static bool read_allocators(struct framework *framework) {
   // `methods` keeps them alive.
   PyObject *allocators = PyObject_GetAttrString(framework->methods, "allocators");
   Py_XDECREF(allocators);
-  return allocators == Py_None ||
-         (allocators &&
-          PyArg_ParseTuple(allocators, "OOOO!", &framework->empty_on_cpu, &framework->empty_on_gpu,
-                           &framework->current_gpu, &PyDict_Type, &framework->dtypes));
+  if (!allocators || allocators == Py_None)
+    return allocators != NULL;
+  unsigned long long allocate, release;
+  if (!PyArg_ParseTuple(allocators, "OOOO!KK", &framework->empty_on_cpu, &framework->empty_on_gpu,
+                        &framework->current_gpu, &PyDict_Type, &framework->dtypes, &allocate,
+                        &release))
+    return false;
+  framework->allocate_bytes = (int32_t (*)(uint64_t, void **))allocate;
+  framework->free_bytes = (int32_t (*)(void *))release;
+  return true;
 }
 
 static const struct framework *framework_of(PyObject *type) {
@@ -150,6 +156,22 @@ static bool read_capsule(struct argument *argument, uint64_t *flags) {
   return true;
 }
 
+static bool has_unit_stride(const tile_tensor *tensor) {
+  if (!tensor->strides || tensor->ndim > MAX_RANK)
+    return true;
+  for (int32_t axis = tensor->ndim - 1; axis >= 0; --axis)
+    if (tensor->strides[axis] == 1)
+      return true;
+  return false;
+}
+
+/// See `PyTorch.check_values`. Parts of complex tensors have no stride of 1, so others skip it.
+static bool check_values(const struct framework *framework, PyObject *tensor) {
+  PyObject *result = PyObject_CallMethod(framework->methods, "check_values", "(O)", tensor);
+  Py_XDECREF(result);
+  return result != NULL;
+}
+
 static bool describe(struct call *call, Py_ssize_t index, const struct framework *framework,
                      uint64_t *flags) {
   struct argument *argument = &call->arguments[index];
@@ -158,7 +180,7 @@ static bool describe(struct call *call, Py_ssize_t index, const struct framework
     if (framework->exchange->view(argument->value, &tensor) != 0)
       return false;
     copy_tensor(argument, &tensor);
-    return true;
+    return has_unit_stride(&argument->tensor) || check_values(framework, argument->value);
   }
   if (framework->has_buffers && try_buffer(argument, flags))
     return true;
@@ -179,7 +201,14 @@ static bool blame(const struct call *call, Py_ssize_t index) {
   PyObject *type, *error, *trace;
   PyErr_Fetch(&type, &error, &trace);
   PyErr_NormalizeException(&type, &error, &trace);
-  refuse(call, index, PyExc_TypeError, "cannot be used as a tensor: %S", error);
+  // PyTorch adds a C++ stack trace to some.
+  PyObject *text = PyObject_Str(error);
+  PyObject *parts = text ? PyObject_CallMethod(text, "partition", "s", "\n") : NULL;
+  if (parts)
+    refuse(call, index, PyExc_TypeError, "cannot be used as a tensor: %U",
+           PyTuple_GetItem(parts, 0));
+  Py_XDECREF(parts);
+  Py_XDECREF(text);
   Py_XDECREF(type);
   Py_XDECREF(error);
   Py_XDECREF(trace);
@@ -203,7 +232,10 @@ static bool find_stream(struct call *call) {
 
 bool read_tensor(struct call *call, Py_ssize_t index) {
   struct argument *argument = &call->arguments[index];
-  const struct framework *framework = framework_of((PyObject *)Py_TYPE(argument->value));
+  PyTypeObject *type = Py_TYPE(argument->value);
+  const struct framework *framework = call->first && Py_TYPE(call->first->value) == type
+                                          ? call->framework
+                                          : framework_of((PyObject *)type);
   uint64_t flags = 0;
   if (!framework || !describe(call, index, framework, &flags))
     return blame(call, index);

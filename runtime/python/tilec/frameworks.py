@@ -83,6 +83,9 @@ class Allocators(NamedTuple):
     on_current_gpu: Callable[..., Any]
     current_gpu: Callable[[], int]
     dtypes: dict[str, Any]
+    # Addresses of C functions for plain memory on the current GPU and stream, or 0.
+    allocate_bytes: int
+    free_bytes: int
 
 
 class Framework:
@@ -216,14 +219,25 @@ class PyTorch(Framework):
         # Other subclasses may want outputs of their own kind.
         if on_cpu and on_gpu and kind in (self._torch.Tensor, self._torch.nn.Parameter):
             current = getattr(native, "_cuda_getDevice", self._torch.cuda.current_device)
-            self.allocators = Allocators(on_cpu, on_gpu, current, self._dtypes)
+            library = ctypes.CDLL(native.__file__)
+            allocate, free = (
+                _address(library, f"aoti_torch_cuda_caching_allocator_raw_{step}")
+                for step in ("alloc", "delete")
+            )
+            self.allocators = Allocators(on_cpu, on_gpu, current, self._dtypes, allocate, free)
 
     def pointer(self, tensor: Any, address: int) -> Pointer:
         device = str(tensor.device).replace("cuda", "rocm" if self._torch.version.hip else "cuda")
         shape, strides = list(map(int, tensor.shape)), list(map(int, tensor.stride()))
         return Pointer(address, type_of(tensor.dtype), shape, strides, device)
 
+    def check_values(self, tensor: Any) -> None:
+        """The memory of `z.conj().imag` holds the negatives of its values."""
+        if tensor.is_neg():
+            raise TypeError("its negation is pending; call resolve_neg() on it")
+
     def export(self, tensor: Any, stream: int | None = None) -> object:
+        self.check_values(tensor)
         return _fields(self.pointer(tensor, tensor.data_ptr()))
 
     def stream(self, tensor: Any) -> int:
@@ -234,6 +248,10 @@ class PyTorch(Framework):
 
     def permute(self, tensor: Any, order: tuple[int, ...]) -> Any:
         return tensor.permute(order)
+
+
+def _address(library: ctypes.CDLL, name: str) -> int:
+    return ctypes.cast(getattr(library, name, None), ctypes.c_void_p).value or 0
 
 
 def of_type(kind: type) -> Framework:
