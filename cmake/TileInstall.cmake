@@ -69,6 +69,10 @@ set(CPACK_PACKAGE_CONTACT "The tilec project" CACHE STRING "The Maintainer field
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+# dpkg-shlibdeps may find libLLVM by a link that belongs to the -dev package, and then omits it.
+if(NOT TILE_STATIC_LLVM)
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS "libllvm22 (>= 1:${LLVM_PACKAGE_VERSION})")
+endif()
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "gcc | c-compiler, libc6-dev")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS cmake)
 set(CPACK_DEBIAN_COMPRESSION_TYPE xz)
