@@ -3,8 +3,8 @@
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 file(GLOB headers CONFIGURE_DEPENDS *.h)
-# Its loops take a few trips, which vectors and unrolling only slow down.
-set(flags -std=c11 -D_GNU_SOURCE -O2 -fno-vectorize -fno-unroll-loops
+# Its loops take a few trips, which vectors and unrolling by an unknown count only slow down.
+set(flags -std=c11 -D_GNU_SOURCE -O2 -fno-vectorize -mllvm=-unroll-runtime=false
   -fPIC -Wall -Wextra -I${PROJECT_SOURCE_DIR})
 
 add_library(TileRuntime STATIC ${sources})

@@ -11,6 +11,17 @@
 /// No tensor spans more elements or bytes than this, so sums of offsets cannot overflow.
 #define TILE_RT_LARGEST_SPAN (INT64_C(1) << 59)
 
+#define TILE_RT_INLINE __attribute__((always_inline)) static inline
+
+/// Calls an inline function with a rank as its first argument. The usual ranks become constants,
+/// so that its loops unroll: setting them up would take longer than their few trips.
+#define TILE_RT_FOR_RANK(function, rank, ...)                                                      \
+  ((rank) == 2   ? function(2, __VA_ARGS__)                                                        \
+   : (rank) == 4 ? function(4, __VA_ARGS__)                                                        \
+   : (rank) == 3 ? function(3, __VA_ARGS__)                                                        \
+   : (rank) == 1 ? function(1, __VA_ARGS__)                                                        \
+                 : function(rank, __VA_ARGS__))
+
 /// Notes why the variant does not fit, if the frame asks, and returns TILE_RT_MISMATCH.
 __attribute__((format(printf, 2, 3))) tile_status tile_rt_reject(struct tile_rt_frame *frame,
                                                                  const char *format, ...);
@@ -47,6 +58,14 @@ static inline struct tile_rt_span tile_rt_span_at(uintptr_t address, struct tile
 
 /// Refuses memory that is written and certainly shared, the workspace's included.
 tile_status tile_rt_check_overlap(struct tile_rt_frame *frame, const struct tile_rt_span *spans);
+
+struct tile_rt_encoded_map {
+  _Alignas(TILE_RT_MAP_BYTES) char bytes[TILE_RT_MAP_BYTES];
+};
+
+/// False if one of the version's maps cannot describe its view.
+bool tile_rt_encode_maps(const struct tile_rt_driver *driver, const struct tile_rt_version *version,
+                         const int64_t *words, struct tile_rt_encoded_map *encoded);
 
 static inline const int64_t *tile_rt_sizes(const int64_t *words, struct tile_rt_view view) {
   return words + view.word + 1;

@@ -229,6 +229,10 @@ static bool encode_map(void *map, const struct tile_rt_map_shape *shape) {
                                     TILE_CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE) == 0;
 }
 
+static bool move_map(void *map, void *address) {
+  return api.cuTensorMapReplaceAddress(map, address) == 0;
+}
+
 static tile_status launch(struct tile_rt_frame *frame,
                           const struct tile_rt_launch_request *request) {
   const struct tile_rt_version *version = request->version;
@@ -265,4 +269,5 @@ const struct tile_rt_driver tile_rt_cuda_driver = {.device_types = 1 << TILE_CUD
                                                    .enter = enter,
                                                    .leave = leave,
                                                    .encode_map = encode_map,
+                                                   .move_map = move_map,
                                                    .unload = unload};

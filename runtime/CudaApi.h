@@ -69,6 +69,7 @@ struct tile_cu_launch_config {
   F(cuKernelSetAttribute, int, int, void *, int)                                                   \
   F(cuOccupancyMaxActiveClusters, int *, void *, const struct tile_cu_launch_config *)             \
   F(cuLaunchKernelEx, const struct tile_cu_launch_config *, void *, void **, void **)              \
+  F(cuTensorMapReplaceAddress, void *, void *)                                                     \
   F(cuTensorMapEncodeTiled, void *, int, uint32_t, void *, const uint64_t *, const uint64_t *,     \
     const uint32_t *, const uint32_t *, int, int, int, int)
 

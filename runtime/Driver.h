@@ -76,6 +76,7 @@ struct tile_rt_driver {
   tile_status (*enter)(struct tile_rt_frame *frame);
   void (*leave)(struct tile_rt_frame *frame);
   bool (*encode_map)(void *map, const struct tile_rt_map_shape *shape);
+  bool (*move_map)(void *map, void *address);
   void (*unload)(struct tile_rt_image *image);
   int64_t most_threads_per_launch; ///< Of all blocks together.
 };

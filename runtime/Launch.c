@@ -3,79 +3,25 @@
 #include "runtime/Checks.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #define MOST_TRIPS_PER_LAUNCH ((INT64_C(1) << 31) - 1)
-#define MAP_SIZE_LIMIT (INT64_C(1) << 31)
-#define MAP_STRIDE_LIMIT (INT64_C(1) << 40)
 
-struct encoded_map {
-  _Alignas(TILE_RT_MAP_BYTES) char bytes[TILE_RT_MAP_BYTES];
-};
-
-static bool meets(const struct tile_rt_requirement *requirement, const int64_t *words) {
-  struct tile_rt_view view = requirement->view;
+TILE_RT_INLINE bool meets(int64_t rank, const struct tile_rt_requirement *requirement,
+                          const int64_t *words) {
+  struct tile_rt_view view = {requirement->view.word, rank, requirement->view.bits};
   const int64_t *sizes = tile_rt_sizes(words, view);
   const int64_t *strides = tile_rt_strides(words, view);
+  int64_t unit = requirement->unit_axis;
   // The alignment is a power of two, so one test serves the address and every stride.
   uint64_t offsets = 0;
-  bool fits = true;
-  for (int64_t axis = 0; axis < view.rank; ++axis) {
-    if (sizes[axis] > 1 && axis == requirement->unit_axis)
-      fits = strides[axis] == 1;
-    else if (sizes[axis] > 1)
+  for (int64_t axis = 0; axis < rank; ++axis)
+    if (axis != unit && sizes[axis] > 1)
       offsets |= strides[axis];
-  }
   uint64_t in_bits = (uint64_t)words[view.word] * 8 | offsets * view.bits;
-  return (fits && (in_bits & (requirement->alignment * 8 - 1)) == 0) ||
+  return ((in_bits & (requirement->alignment * 8 - 1)) == 0 &&
+          (unit < 0 || unit >= rank || strides[unit] == 1 || sizes[unit] <= 1)) ||
          tile_rt_is_empty(words, view);
-}
-
-/// False if the hardware cannot describe the view. Limits are powers of two, so each is tested
-/// once, on the bits of all the axes together.
-static bool describe_map(const struct tile_rt_map *map, const int64_t *words,
-                         struct tile_rt_map_shape *restrict shape) {
-  struct tile_rt_view view = map->view;
-  if (view.rank < 1 || view.rank > TILE_RT_MAP_RANK || words[view.word] == 0)
-    return false;
-  const int64_t *sizes = tile_rt_sizes(words, view);
-  const int64_t *strides = tile_rt_strides(words, view);
-  uint64_t row = sizes[map->axes[0]];
-  // Half a byte past the end would be read from memory instead of being zero.
-  if ((row > 1 && strides[map->axes[0]] != 1) || row * view.bits % 8 != 0)
-    return false;
-  shape->address = (void *)words[view.word];
-  shape->rank = (uint32_t)view.rank;
-  shape->element_bytes = (uint32_t)(view.bits + 7) / 8;
-  shape->swizzle_bytes = (uint32_t)map->swizzle_bytes;
-  shape->sizes[0] = view.bits == 4 ? row / 2 : row;
-  shape->strides[0] = 0;
-  shape->box[0] = (uint32_t)map->box[0];
-
-  // One less than 0 has every bit, so that an empty axis and a stride of 0 are out of range.
-  uint64_t all_sizes = row | (row - 1);
-  uint64_t all_strides = 0;
-  uint64_t below_strides = 0;
-  int halving = view.bits == 4;
-  for (int64_t i = 1; i < view.rank; ++i) {
-    uint64_t size = sizes[map->axes[i]];
-    // The driver checks even a stride that is never used.
-    uint64_t bytes = size > 1 ? (uint64_t)strides[map->axes[i]] * shape->element_bytes >> halving
-                              : TILE_RT_MAP_ROW_ALIGNMENT;
-    all_sizes |= size | (size - 1);
-    all_strides |= bytes;
-    below_strides |= bytes - 1;
-    shape->sizes[i] = size;
-    shape->strides[i - 1] = bytes;
-    shape->box[i] = (uint32_t)map->box[i];
-  }
-  if (map->boxes_per_copy > 1) {
-    shape->sizes[shape->rank] = shape->sizes[0] / shape->box[0];
-    shape->strides[shape->rank - 1] = (uint64_t)shape->box[0] * shape->element_bytes;
-    shape->box[shape->rank++] = (uint32_t)map->boxes_per_copy;
-    shape->sizes[0] = shape->box[0];
-  }
-  return all_sizes < MAP_SIZE_LIMIT && (all_strides | below_strides) < MAP_STRIDE_LIMIT &&
-         (all_strides | words[view.word]) % TILE_RT_MAP_ROW_ALIGNMENT == 0;
 }
 
 /// The blocks that run `trips` in whole clusters, or 0 if the device cannot.
@@ -96,19 +42,28 @@ static int64_t blocks_in_clusters(const struct tile_rt_frame *frame,
   return clusters * size;
 }
 
-static bool is_within_limits(const struct tile_rt_version *version, const int64_t *words,
-                             int64_t trips) {
-  bool fits = version->most_trips == 0 || trips <= version->most_trips;
+__attribute__((noinline)) static bool fits(const struct tile_rt_version *version,
+                                           const int64_t *words, int64_t trips) {
+  for (int64_t i = 0; i < version->requirement_count; ++i) {
+    const struct tile_rt_requirement *rows = &version->requirements[i];
+    if (!TILE_RT_FOR_RANK(meets, rows->view.rank, rows, words))
+      return false;
+  }
+  for (int64_t i = 0; i < version->multiple_count; ++i)
+    if (words[version->multiples[i].word] & (version->multiples[i].factor - 1))
+      return false;
   for (int64_t i = 0; i < version->range_count; ++i) {
     const struct tile_rt_range *range = &version->ranges[i];
-    fits &= range->least <= words[range->word] && words[range->word] <= range->most;
+    if (words[range->word] < range->least || words[range->word] > range->most)
+      return false;
   }
   for (int64_t i = 0; i < version->stride_count; ++i) {
     const struct tile_rt_stride *limit = &version->strides[i];
-    fits &= tile_rt_sizes(words, limit->view)[limit->axis] <= 1 ||
-            (uint64_t)tile_rt_strides(words, limit->view)[limit->axis] <= (uint64_t)limit->largest;
+    if (tile_rt_sizes(words, limit->view)[limit->axis] > 1 &&
+        (uint64_t)tile_rt_strides(words, limit->view)[limit->axis] > (uint64_t)limit->largest)
+      return false;
   }
-  return fits;
+  return version->most_trips == 0 || trips <= version->most_trips;
 }
 
 /// With these a block finds its place in the grid without dividing; see lowering/gpu/DeviceCode.h.
@@ -121,33 +76,31 @@ static void add_reciprocals(int64_t *extents, int64_t rank) {
   }
 }
 
+enum { GROUP = 8 };
+
+/// Writes whole groups, so it may write past `count`.
+static void point_at_each(const int64_t *words, int64_t count, void **pointers) {
+  typedef uintptr_t group __attribute__((vector_size(GROUP * sizeof(void *))));
+  group next = (uintptr_t)words + (group){0, 1, 2, 3, 4, 5, 6, 7} * sizeof *words;
+  for (int64_t i = 0; i < count; i += GROUP, next += GROUP * sizeof *words)
+    memcpy(pointers + i, &next, sizeof next);
+}
+
 /// Returns TILE_RT_MISMATCH, having launched nothing, if the version does not fit.
 __attribute__((noinline)) static tile_status try_version(struct tile_rt_frame *frame,
                                                          const struct tile_rt_kernel *kernel,
                                                          const struct tile_rt_version *version,
                                                          int64_t *words, int64_t trips) {
   const struct tile_rt_driver *driver = frame->image->driver;
-  if (version->shared_bytes > frame->properties.shared_bytes)
-    return TILE_RT_MISMATCH;
-  for (int64_t i = 0; i < version->requirement_count; ++i)
-    if (!meets(&version->requirements[i], words))
-      return TILE_RT_MISMATCH;
-  for (int64_t i = 0; i < version->multiple_count; ++i)
-    if (words[version->multiples[i].word] & (version->multiples[i].factor - 1))
-      return TILE_RT_MISMATCH;
-  if (!is_within_limits(version, words, trips))
+  struct tile_rt_encoded_map maps[version->map_count + 1];
+  if (version->shared_bytes > frame->properties.shared_bytes || !fits(version, words, trips) ||
+      (version->map_count > 0 && !tile_rt_encode_maps(driver, version, words, maps)))
     return TILE_RT_MISMATCH;
 
-  struct encoded_map maps[version->map_count + 1];
-  void *parameters[kernel->word_count + version->map_count];
-  for (int64_t i = 0; i < version->map_count; ++i) {
-    struct tile_rt_map_shape shape;
-    if (!describe_map(&version->maps[i], words, &shape) || !driver->encode_map(&maps[i], &shape))
-      return TILE_RT_MISMATCH;
+  void *parameters[kernel->word_count + version->map_count + GROUP];
+  point_at_each(words, kernel->word_count, parameters);
+  for (int64_t i = 0; i < version->map_count; ++i)
     parameters[kernel->word_count + i] = &maps[i];
-  }
-  for (int64_t i = 0; i < kernel->word_count; ++i)
-    parameters[i] = &words[i];
 
   struct tile_rt_launch_request request = {kernel, version, words, parameters, 0, false};
   int64_t most = MOST_TRIPS_PER_LAUNCH;

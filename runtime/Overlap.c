@@ -96,36 +96,43 @@ __attribute__((noinline)) static bool certainly_meet(const int64_t *words, struc
          (holds_an_end(b_span, a_span) && is_dense(words, b));
 }
 
+static tile_status check_written(struct tile_rt_frame *frame, const struct tile_rt_span *spans,
+                                 int64_t index) {
+  const struct tile_rt_parameter *parameters = frame->variant->parameters;
+  const struct tile_rt_parameter *written = &parameters[index];
+  if (!is_row_major(frame->words, written->view) && overlaps_itself(frame->words, written->view))
+    return tile_rt_fail(frame, TILE_ERROR_ARGUMENT,
+                        "argument '%s' is written, but its strides make it overlap itself",
+                        written->name);
+  for (int64_t i = 0; i < frame->function->parameter_count; ++i)
+    if (intersect(spans[index], spans[i]) && i != index &&
+        certainly_meet(frame->words, written->view, spans[index], parameters[i].view, spans[i]))
+      return tile_rt_fail(frame, TILE_ERROR_ARGUMENT,
+                          "argument '%s' is written, but overlaps argument '%s'", written->name,
+                          parameters[i].name);
+  return TILE_OK;
+}
+
 tile_status tile_rt_check_overlap(struct tile_rt_frame *frame, const struct tile_rt_span *spans) {
   const struct tile_rt_parameter *parameters = frame->variant->parameters;
-  const int64_t *words = frame->words;
   int64_t count = frame->function->parameter_count;
+  // Last first: of two written tensors, the later one is the likelier mistake.
+  for (int64_t i = count - 1; i >= 0; --i) {
+    if (!parameters[i].written || spans[i].begin == spans[i].end)
+      continue;
+    tile_status status = check_written(frame, spans, i);
+    if (status != TILE_OK)
+      return status;
+  }
+  if (frame->scratch_peak == 0)
+    return TILE_OK;
   uintptr_t base = (uintptr_t)frame->call.workspace;
   struct tile_rt_span workspace = {base, base + frame->scratch_peak};
-  int64_t first_written = count;
-  for (int64_t i = 0; i < count; ++i) {
-    const struct tile_rt_parameter *a = &parameters[i];
-    if (spans[i].begin == spans[i].end)
-      continue;
-    if (a->written && !is_row_major(words, a->view) && overlaps_itself(words, a->view))
-      return tile_rt_fail(frame, TILE_ERROR_ARGUMENT,
-                          "argument '%s' is written, but its strides make it overlap itself",
-                          a->name);
-    if (intersect(spans[i], workspace) && frame->scratch_peak > 0 &&
+  for (int64_t i = 0; i < count; ++i)
+    if (intersect(spans[i], workspace) &&
         (holds_an_end(workspace, spans[i]) ||
-         (holds_an_end(spans[i], workspace) && is_dense(words, a->view))))
+         (holds_an_end(spans[i], workspace) && is_dense(frame->words, parameters[i].view))))
       return tile_rt_fail(frame, TILE_ERROR_WORKSPACE, "argument '%s' overlaps the workspace",
-                          a->name);
-    if (a->written && first_written == count)
-      first_written = i;
-    for (int64_t j = a->written ? 0 : first_written; j < i; ++j) {
-      const struct tile_rt_parameter *b = &parameters[j];
-      if (intersect(spans[i], spans[j]) && (a->written || b->written) &&
-          certainly_meet(words, a->view, spans[i], b->view, spans[j]))
-        return tile_rt_fail(frame, TILE_ERROR_ARGUMENT,
-                            "argument '%s' is written, but overlaps argument '%s'",
-                            (a->written ? a : b)->name, (a->written ? b : a)->name);
-    }
-  }
+                          parameters[i].name);
   return TILE_OK;
 }

@@ -72,6 +72,8 @@ struct tile_rt_map {
   const int64_t *box;
   int64_t swizzle_bytes;
   int64_t boxes_per_copy;
+  /// Whether all but the view's words is as in the map before, which may then be copied.
+  int64_t is_like_previous;
 };
 
 /// Which launches a kernel may start before the end of, because it waits for them itself.

@@ -146,9 +146,10 @@ static tile_status match_layout(struct tile_rt_frame *frame,
   return TILE_OK;
 }
 
-static tile_status bind_shape(struct tile_rt_frame *frame,
-                              const struct tile_rt_parameter *parameter, const tile_tensor *tensor,
-                              int64_t *words, struct tile_rt_reach *reach) {
+__attribute__((noinline)) static tile_status bind_shape(struct tile_rt_frame *frame,
+                                                        const struct tile_rt_parameter *parameter,
+                                                        const tile_tensor *tensor, int64_t *words,
+                                                        struct tile_rt_reach *reach) {
   const char *name = parameter->name;
   int64_t rank = parameter->view.rank;
   int64_t *view = words + parameter->view.word;
@@ -178,6 +179,34 @@ static tile_status bind_shape(struct tile_rt_frame *frame,
   return status == TILE_OK ? match_layout(frame, parameter, view + 1, reach->after == 0) : status;
 }
 
+/// Does what `bind_shape` would for a tensor that fits, has elements of whole bytes, and has no
+/// size or stride that is negative or could overflow. False for any other.
+TILE_RT_INLINE bool bind_usual_shape(int64_t rank, const struct tile_rt_parameter *parameter,
+                                     const tile_tensor *tensor, int64_t *restrict words,
+                                     struct tile_rt_reach *reach) {
+  enum { USUAL_LIMIT = 1 << 28 };
+  if (!tensor || tensor->ndim != rank || !tensor->shape || tensor->dtype.code != parameter->code ||
+      tensor->dtype.bits != parameter->view.bits || tensor->dtype.lanes != 1 ||
+      tensor->dtype.bits < 8)
+    return false;
+  int64_t *sizes = words + parameter->view.word + 1;
+  int64_t *strides = sizes + rank;
+  uint64_t count = 1;
+  uint64_t after = 1;
+  for (int64_t axis = rank - 1; axis >= 0; --axis) {
+    uint64_t size = sizes[axis] = tensor->shape[axis];
+    uint64_t stride = strides[axis] = tensor->strides ? tensor->strides[axis] : (int64_t)count;
+    if (((size - 1) | stride | count) >= USUAL_LIMIT ||
+        (parameter->sizes[axis] != (int64_t)size && parameter->sizes[axis] >= 0))
+      return false;
+    count *= size;
+    after += (size - 1) * stride;
+  }
+  sizes[-1] = TILE_RT_NO_DATA;
+  *reach = (struct tile_rt_reach){0, (int64_t)after};
+  return parameter->unit_axis < 0 || strides[parameter->unit_axis] == 1;
+}
+
 tile_status tile_rt_bind_shapes(struct tile_rt_frame *frame, const struct tile_rt_variant *variant,
                                 const int64_t *arguments, int64_t *words) {
   const struct tile_rt_parameter *parameter = variant->parameters;
@@ -189,8 +218,10 @@ tile_status tile_rt_bind_shapes(struct tile_rt_frame *frame, const struct tile_r
       reach->after = 0;
       continue;
     }
-    tile_status status =
-        bind_shape(frame, parameter, (const tile_tensor *)*arguments, words, reach);
+    const tile_tensor *tensor = (const tile_tensor *)*arguments;
+    if (TILE_RT_FOR_RANK(bind_usual_shape, parameter->view.rank, parameter, tensor, words, reach))
+      continue;
+    tile_status status = bind_shape(frame, parameter, tensor, words, reach);
     if (status != TILE_OK)
       return status;
   }

@@ -93,7 +93,10 @@ Error TemporaryFile::create(StringRef extension, StringRef contents) {
   int descriptor = -1;
   if (std::error_code failure = fs::createTemporaryFile("tilec", extension, descriptor, location)) {
     location.clear();
-    return createStringError("cannot make a temporary file: " + failure.message());
+    SmallString<64> folder;
+    sys::path::system_temp_directory(/*erasedOnReboot=*/true, folder);
+    return createStringError("cannot make a temporary file in '" + folder +
+                             "': " + failure.message() + "; set TMPDIR to another folder");
   }
   sys::RemoveFileOnSignal(location);
   raw_fd_ostream stream(descriptor, /*shouldClose=*/true);

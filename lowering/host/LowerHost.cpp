@@ -92,6 +92,8 @@ public:
       values.map(parameter, isa<ViewType>(parameter.getType())
                                 ? value
                                 : scalarFromC(value, parameter.getType()));
+      if (isa<ViewType>(parameter.getType()))
+        homes[parameter] = addressOf(body.getArgument(1), offset);
       offset += wordCount(parameter.getType());
     }
     LogicalResult result = lowerOps(source.front());
@@ -140,6 +142,13 @@ private:
   /// Stores `operands` as words in the buffer, from `index` on.
   void fillBuffer(ValueRange operands, int64_t index) {
     for (Value operand : operands) {
+      if (Value home = homes.lookup(operand)) {
+        int64_t count = wordCount(operand.getType());
+        LLVM::MemcpyInlineOp::create(b, addressOf(buffer, index), home,
+                                     b.getI64IntegerAttr(count * 8), false);
+        index += count;
+        continue;
+      }
       Value value = values.lookup(operand);
       if (auto type = dyn_cast<FloatType>(value.getType()))
         value = arith::BitcastOp::create(b, b.getIntegerType(type.getWidth()), value);
@@ -160,6 +169,8 @@ private:
   }
 
   Value wordOf(Value view, int64_t index) {
+    if (Value home = homes.lookup(view))
+      return load(home, index, word);
     return LLVM::ExtractValueOp::create(b, values.lookup(view), index);
   }
 
@@ -194,11 +205,18 @@ private:
 
   Value lower(ScratchOp op) {
     ViewType type = op.getType();
-    fillBuffer(op.getSizes(), 1);
-    bufferWords = std::max(bufferWords, wordCount(type));
+    Value home;
+    {
+      OpBuilder::InsertionGuard guard(b);
+      b.setInsertionPointAfterValue(buffer);
+      home = homes[op] = LLVM::AllocaOp::create(b, pointer, word, constant(wordCount(type)));
+    }
+    for (auto [axis, size] : llvm::enumerate(op.getSizes()))
+      LLVM::StoreOp::create(b, values.lookup(size),
+                            addressOf(home, 1 + static_cast<int64_t>(axis)));
     callRuntime("tile_rt_scratch", status,
-                {buffer, constant(type.getRank()), constant(storedBits(type))});
-    return load(buffer, 0, type);
+                {home, constant(type.getRank()), constant(storedBits(type))});
+    return load(home, 0, type);
   }
 
   Value lower(ExtentOp op) {
@@ -290,6 +308,9 @@ private:
   ImplicitLocOpBuilder b;
   Type pointer, word, status;
   IRMapping values;
+  /// Where a parameter or a scratch view lies. It is read from there at each use, since the
+  /// registers could not hold it from one call of the runtime to the next.
+  DenseMap<Value, Value> homes;
   Value frame;
   Value buffer; ///< Holds the words for one call of the runtime at a time.
   int64_t bufferWords = 1;

@@ -134,6 +134,11 @@ private:
                                   wordOf(kernel, kernel.arguments.size()), views.size(), records);
   }
 
+  static bool areAlike(const KernelSignature &kernel, TensorMap first, const TensorMap &second) {
+    mlir::Type type = kernel.arguments[std::exchange(first.argument, second.argument)];
+    return first == second && type == kernel.arguments[second.argument];
+  }
+
   Constant *versionRecord(const KernelSignature &kernel, const KernelVersion &version,
                           bool isLinked, Constant *code) {
     // Describing a tensor map checks its view's rows too.
@@ -162,15 +167,16 @@ private:
     });
     Constant *maps = array(version.tensorMaps, [&](const TensorMap &map) {
       Constant *axes = numbers(map.axes);
+      bool isLikePrevious = &map != version.tensorMaps.begin() && areAlike(kernel, (&map)[-1], map);
       return record<tile_rt_map>(viewRecord(kernel, map.argument), axes, numbers(map.box),
-                                 map.swizzleBytes, map.boxesPerCopy);
+                                 map.swizzleBytes, map.boxesPerCopy, int64_t{isLikePrevious});
     });
     Constant *handle = isLinked ? module.getFunction(version.symbol) : null();
     return record<tile_rt_version>(
         handle, code, null(), text(version.symbol), version.threads, version.sharedBytes,
         static_cast<int64_t>(version.overlap), version.persistentBlocks, version.clusterBlocks,
-        version.clusterAxis, std::numeric_limits<int64_t>::max(), rows.size(),
-        requirements, version.multiples.size(), multiples, version.tensorMaps.size(), maps,
+        version.clusterAxis, std::numeric_limits<int64_t>::max(), rows.size(), requirements,
+        version.multiples.size(), multiples, version.tensorMaps.size(), maps,
         version.strides.size(), strides, version.ranges.size(), ranges, version.mostTrips);
   }
 

@@ -1,6 +1,7 @@
 /* The runtime's launch path against the mock driver. The tables are written by hand, so that each
    kind of kernel version is met whatever the compiler would choose. */
 
+#include "runtime/Checks.h"
 #include "test/runtime/Inputs/expect.h"
 #include "test/runtime/Inputs/mock_cuda.h"
 
@@ -116,6 +117,26 @@ static void the_first_fitting_version_runs(void) {
   EXPECT(takes("general", 0, SIZES(5, 60), SIZES(64, 1)));
   EXPECT(takes("general", 0, shape, SIZES(68, 1)));
   EXPECT(takes("general", 0, shape, SIZES(1, 8)));
+}
+
+static void a_like_map_is_copied_only_for_an_equal_layout(void) {
+  struct tile_rt_map maps[] = {map, map};
+  maps[0].view.word = 0;
+  maps[1].view.word = 5;
+  maps[1].is_like_previous = true;
+  struct tile_rt_version version = {.map_count = 2, .maps = maps};
+  struct tile_rt_encoded_map encoded[2];
+  const struct mock_map *second = (const struct mock_map *)&encoded[1];
+  int64_t words[] = {0x1000, 5, 64, 64, 1, 0x2000, 5, 64, 64, 1};
+  EXPECT_OK(tile_rt_load(&f, tile_cuda(0)));
+  EXPECT(tile_rt_encode_maps(&tile_rt_cuda_driver, &version, words, encoded));
+  EXPECT(mock.moved_maps == 1 && second->address == (void *)0x2000 && second->stride == 128);
+  words[5] += 8;
+  EXPECT(!tile_rt_encode_maps(&tile_rt_cuda_driver, &version, words, encoded));
+  words[5] += 8;
+  words[8] = 72;
+  EXPECT(tile_rt_encode_maps(&tile_rt_cuda_driver, &version, words, encoded));
+  EXPECT(mock.moved_maps == 1 && second->address == (void *)0x2010 && second->stride == 144);
 }
 
 static void a_long_grid_goes_in_pieces(void) {
@@ -257,6 +278,7 @@ static void each_driver_call_fails_in_turn(void) {
 int main(void) {
   run(a_launch_has_its_parameters);
   run(the_first_fitting_version_runs);
+  run(a_like_map_is_copied_only_for_an_equal_layout);
   run(a_long_grid_goes_in_pieces);
   run(clusters_are_whole);
   run(a_device_with_no_room_for_a_cluster_takes_the_next_version);

@@ -209,6 +209,13 @@ int cuTensorMapEncodeTiled(void *map, int data_type, uint32_t rank, void *addres
   return 0;
 }
 
+int cuTensorMapReplaceAddress(void *map, void *address) {
+  REQUIRE((uintptr_t)map % 64 == 0 && address && (uintptr_t)address % 16 == 0);
+  ((struct mock_map *)map)->address = address;
+  count(&mock.moved_maps);
+  return 0;
+}
+
 /* What `tilec run` needs besides. Device memory is host memory. */
 
 int cuMemAlloc_v2(void **address, size_t bytes) {

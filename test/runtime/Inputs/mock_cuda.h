@@ -44,6 +44,7 @@ extern struct mock_state {
   int architectures[MOCK_DEVICES]; /* MOCK_CUDA_ARCHITECTURE overrides the first. */
   int failing_call;                /* Counted from 1. */
   bool lacks_clusters;
+  int moved_maps;
   void (*on_launch)(void **parameters);
   struct mock_context primary[MOCK_DEVICES];
 
