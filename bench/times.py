@@ -1,9 +1,12 @@
 #!/usr/bin/env python3
 """Runs `tilec bench` on the main kernels, at the shapes that the benchmarks time.
 
-usage: bench/times.py TARGET [OPTION...]    the options are those of `tilec bench`
+usage: bench/times.py TARGET [-k REGEX] [OPTION...]
+
+REGEX picks kernels by name, and the options are those of `tilec bench`.
 """
 
+import re
 import subprocess
 import sys
 import tempfile
@@ -14,8 +17,13 @@ from tune import CASES, ROOT
 
 def main() -> int:
     target, *options = sys.argv[1:] or sys.exit(__doc__)
+    pattern = ""
+    if options[:1] == ["-k"] and len(options) > 1:
+        _, pattern, *options = options
     failed = []
     for name, cases in CASES.items():
+        if not re.search(pattern, name):
+            continue
         print(f"== {name}", flush=True)
         with tempfile.TemporaryDirectory() as folder:
             command = [f"{ROOT}/build/bin/tilec", "bench", f"{ROOT}/kernels/{name}.tile"]

@@ -142,6 +142,7 @@ TEST_F(Amd, LoadsIntoLdsNeedTheirWait) {
   EXPECT_TRUE(reports(run(replaced(body, "u0xF71", "u0xF72")), "no wait orders"));
   EXPECT_TRUE(reports(run(without(body, "s.barrier")), "race"));
   EXPECT_TRUE(reports(run(replaced(body, "%tid, 64", "%tid, 96")), "the same in every lane"));
+  EXPECT_TRUE(reports(run(replaced(body, "i32 4, i32 0,", "i32 4, i32 4,")), "immediate offset"));
   chip = "gfx942";
   EXPECT_TRUE(reports(run(replaced(body, "i32 4,", "i32 16,")), "gfx942 lacks"));
 }

@@ -38,6 +38,11 @@ def complaints(program, traffic):
                 yield f"{kernel}: {width} bytes a lane of {tensor}, at {access['location']}"
 
 
+def is_all_fast(traffic):
+    """Only fast versions are judged, so a case that is meant to be must see that it ran no other."""
+    return all(kernel.endswith("_fast") for kernel in traffic)
+
+
 def bytes_of(tensor, traffic):
     accesses = (access for counts in traffic.values() for access in counts["global_accesses"])
     return sum(access["bytes"] for access in accesses if access["tensor"] == tensor)

@@ -3,6 +3,7 @@
 
 import numpy as np
 
+from harness import traffic
 from harness.cases import kernel_case
 from harness.data import convert, normal, wide
 from harness.expect import gated
@@ -106,9 +107,11 @@ def larger_general(run):
 def tuned_widths(run):
     for widths in ((64, 64), (64, 128), (100, 100), (128, 128)):
         check(run, (1, 100, 1, *widths), SHORT_MEMORY)
+        assert traffic.is_all_fast(run.traffic)
     if run.watched:  # the launches that those leave out, on four processors
         for widths in ((1, 64, 32), (2, 64, 128), (1, 128, 32), (1, 128, 64), (2, 128, 128)):
             check(run, (1, 65, *widths), SHORT_MEMORY)
+            assert traffic.is_all_fast(run.traffic)
 
 
 @kernel_case("gdn_fwd_h")

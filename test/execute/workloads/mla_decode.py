@@ -66,6 +66,7 @@ def mxfp4_cache(kv, _):
 def check_read_once(run, kv, rows):
     """The right result needs every byte of these rows, so no more bytes means none twice."""
     if run.watched:
+        assert traffic.is_all_fast(run.traffic)
         assert traffic.bytes_of("kv", run.traffic) == rows * KEY_DIM * bit_width(type_of(kv)) // 8
 
 

@@ -5,6 +5,7 @@ import itertools
 
 import numpy as np
 
+from harness import traffic
 from harness.cases import kernel_case
 from harness.data import DTYPES, rng, wide
 from harness.expect import gated
@@ -41,6 +42,7 @@ def check(run, shapes, *, blocked):
         if blocked:
             a_scale, b_scale = in_blocks(a_scale), in_blocks(b_scale[:, None])
         run(a, b, a_scale, b_scale, gated(expected, 5e-4, 1, 1e-3), layouts=["dense"])
+        assert depth % 64 or traffic.is_all_fast(run.traffic)
 
 
 # As (M, K, L).

@@ -4,8 +4,9 @@
 // object's metadata, and logs to the standard output. A misuse ends the process.
 //
 //   MOCK_HIP_CHIPS    the devices, such as `gfx950,gfx942`
-//   MOCK_HIP_MODULES  a folder with `CHIP.ll`, the module that each code object was made from.
-//                     Without it, launches are checked but not run or logged.
+//   MOCK_HIP_MODULES  a folder with `CHIP.ll`, the module that each code object was made from,
+//                     or else with `CHIP/NAME.ll` for the libraries whose names start with NAME.
+//                     Without a module, launches are checked but not run or logged.
 //   MOCK_HIP_FAIL     a function that fails the first time
 //
 //===----------------------------------------------------------------------===//
@@ -21,11 +22,14 @@
 #include "llvm/IR/Module.h"
 #include "llvm/IRReader/IRReader.h"
 #include "llvm/Object/ELFObjectFile.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
 #include "llvm/Support/SourceMgr.h"
 
 #define __HIP_PLATFORM_AMD__ // NOLINT(bugprone-reserved-identifier)
 #include <hip/hip_runtime_api.h>
 
+#include <dlfcn.h>
 #include <map>
 #include <mutex>
 #include <thread>
@@ -140,6 +144,21 @@ void readCodeObject(const void *image, StringRef chip, ihipModule_t &module) {
   require(module.metadata.getRoot().isMap(), "the code object has no metadata");
   for (msgpack::DocNode kernel : module.metadata.getRoot().getMap()["amdhsa.kernels"].getArray())
     module.functions.insert({kernel.getMap()[".name"].getString(), {&module, kernel.getMap()}});
+}
+
+/// Empty if there is none.
+std::string sourceOf(const void *image, StringRef chip) {
+  if (setting("MOCK_HIP_MODULES").empty())
+    return "";
+  std::string stem = (setting("MOCK_HIP_MODULES") + "/" + chip).str();
+  if (sys::fs::exists(stem + ".ll"))
+    return stem + ".ll";
+  Dl_info library;
+  require(dladdr(image, &library) != 0, "the code object lies in no library");
+  for (StringRef name = sys::path::stem(library.dli_fname); !name.empty(); name = name.drop_back())
+    if (std::string path = stem + "/" + name.str() + ".ll"; sys::fs::exists(path))
+      return path;
+  return "";
 }
 
 /// Packs the arguments as the metadata says, where the kernel expects one in each word.
@@ -272,11 +291,11 @@ hipError_t hipModuleLoadData(hipModule_t *result, const void *image) {
     module.device = device;
     std::string chip = state().chips[device].str();
     readCodeObject(image, chip, module);
-    if (setting("MOCK_HIP_MODULES").empty())
+    std::string source = sourceOf(image, chip);
+    if (source.empty())
       return hipSuccess;
     SMDiagnostic problem;
-    module.source = parseIRFile(setting("MOCK_HIP_MODULES").str() + "/" + chip + ".ll", problem,
-                                module.context);
+    module.source = parseIRFile(source, problem, module.context);
     require(module.source != nullptr, problem.getMessage());
     cantFail(module.simulator.load(*module.source));
     std::printf("load %s on device %d\n", chip.c_str(), device);
