@@ -39,7 +39,7 @@ def complaints(program, traffic):
 
 
 def is_all_fast(traffic):
-    """Only fast versions are judged, so a case that is meant to be must see that it ran no other."""
+    """Only fast versions are judged, so a case must see that it has run no other."""
     return all(kernel.endswith("_fast") for kernel in traffic)
 
 
