@@ -71,6 +71,14 @@ class Streams(unittest.TestCase):
         assert_allclose(normalise(x).array, [0.6, 0.8], rtol=1e-6)
         self.assertEqual(set(x.streams), {1})
 
+    def test_a_call_may_need_more_workspace_than_the_last(self):
+        sizes = 2, 100_000, 3
+        arrays = [np.ones(size, "f4") for size in sizes]
+        needs = [normalise.workspace_bytes(GpuArray(array)) for array in arrays]
+        self.assertGreater(needs[1], needs[0])
+        for array in arrays:
+            assert_allclose(normalise(GpuArray(array)).array, array.size**-0.5, rtol=1e-5)
+
     def test_wrong_devices(self):
         with self.assertRaisesRegex(tilec.ArgumentError, "'y' is on cpu, but 'x' is on cuda:0"):
             normalise(GpuArray(self.x), self.y.array)

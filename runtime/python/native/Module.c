@@ -73,13 +73,14 @@ static bool find_workspace(struct call *call, struct workspace *workspace) {
   return true;
 }
 
-static bool launch(struct call *call) {
+/// Raises an exception if the function cannot be called, or not be waited for.
+static void launch(struct call *call, tile_status *status) {
   struct workspace workspace = {0};
-  if (!find_workspace(call, &workspace))
-    return false;
+  if (!allocate_outputs(call) || !find_workspace(call, &workspace))
+    return;
   tile_call record = tile_make_call(call->stream, workspace.address, workspace.bytes);
   PyThreadState *thread = PyEval_SaveThread();
-  tile_status status = call->function->packed(call->words, &record, NULL);
+  *status = call->function->packed(call->words, &record, NULL);
   PyEval_RestoreThread(thread);
   free(workspace.on_host);
   if (workspace.on_gpu)
@@ -88,20 +89,51 @@ static bool launch(struct call *call) {
     workspace.managed->release(workspace.managed);
 
   if (call->first && call->framework->waits && !is_on_host(call->first->tensor.device) &&
-      (status == TILE_OK || status == TILE_ERROR_DRIVER)) {
+      (*status == TILE_OK || *status == TILE_ERROR_DRIVER)) {
     PyObject *done =
         PyObject_CallMethod(call->framework->methods, "wait", "(O)", call->first->value);
     Py_XDECREF(done);
-    if (!done && status == TILE_OK)
-      return false;
-    PyErr_Clear();
+    if (*status != TILE_OK)
+      PyErr_Clear();
   }
-  return check_status(call->function, status);
+}
+
+/// Planning repeats half of the function's checks, and most calls need the workspace that the last
+/// one did. So the function is just called. On a GPU a refusal has launched nothing, and leaves the
+/// call to be planned after all. False then, with no exception.
+static bool try_unplanned(struct call *call, tile_status *status) {
+  Py_ssize_t count = call->function->count;
+  if (call->function->offered_bytes < 0 || !call->first || is_on_host(call->first->tensor.device) ||
+      !guess_outputs(call))
+    return false;
+  call->workspace_bytes = call->function->offered_bytes;
+  call->arguments[count].is_allocated = !call->arguments[count].value;
+  *status = TILE_ERROR_ARGUMENT;
+  launch(call, status);
+  if (*status != TILE_ERROR_ARGUMENT && *status != TILE_ERROR_WORKSPACE)
+    return true;
+  if (PyErr_Occurred() && !PyErr_ExceptionMatches(PyExc_Exception))
+    return true;
+  PyErr_Clear();
+  for (Py_ssize_t i = 0; i <= count; ++i)
+    if (call->arguments[i].is_allocated)
+      release_argument(&call->arguments[i]);
+  return false;
 }
 
 /// None, the only `Out` tensor, or a tuple of them.
 static PyObject *run(struct call *call) {
-  if (!allocate_outputs(call) || !launch(call))
+  // A larger workspace is not offered to calls that may not need it, and its own take long anyway.
+  enum { MOST_OFFERED_BYTES = 4 << 20 };
+  tile_status status = TILE_OK;
+  if (!try_unplanned(call, &status)) {
+    if (!plan_call(call))
+      return NULL;
+    bool is_usual = !call->defies_guess && call->workspace_bytes <= MOST_OFFERED_BYTES;
+    call->function->offered_bytes = is_usual ? (int64_t)call->workspace_bytes : -1;
+    launch(call, &status);
+  }
+  if (PyErr_Occurred() || !check_status(call->function, status))
     return NULL;
   PyObject *outputs[call->function->count + 1];
   Py_ssize_t count = 0;
@@ -117,7 +149,7 @@ static PyObject *run(struct call *call) {
 }
 
 static PyObject *report_plan(struct call *call) {
-  PyObject *outputs = PyList_New(0);
+  PyObject *outputs = plan_call(call) ? PyList_New(0) : NULL;
   for (Py_ssize_t i = 0; outputs && i < call->function->count; ++i) {
     if (!call->function->parameters[i].allocatable || call->arguments[i].value)
       continue;
@@ -129,13 +161,14 @@ static PyObject *report_plan(struct call *call) {
   return Py_BuildValue("KN", (unsigned long long)call->workspace_bytes, outputs);
 }
 
-static PyObject *plan_and(PyObject *(*finish)(struct call *), PyObject *self, PyObject *positional,
+static PyObject *bind_and(PyObject *(*finish)(struct call *), PyObject *self, PyObject *positional,
                           PyObject *keywords) {
-  const struct function *function = (struct function *)self;
+  struct function *function = (struct function *)self;
   struct argument arguments[function->count + 1];
   int64_t words[function->count + 1];
   for (Py_ssize_t i = 0; i <= function->count; ++i) {
     arguments[i].value = arguments[i].export = arguments[i].buffer.obj = NULL;
+    arguments[i].is_allocated = false;
     words[i] = 0;
   }
   struct call call = {.function = function, .arguments = arguments, .words = words};
@@ -143,18 +176,18 @@ static PyObject *plan_and(PyObject *(*finish)(struct call *), PyObject *self, Py
   for (Py_ssize_t i = 0; is_good && i < function->count; ++i)
     if (arguments[i].value)
       is_good = function->parameters[i].is_tensor ? read_tensor(&call, i) : read_scalar(&call, i);
-  PyObject *result = is_good && plan_call(&call) ? finish(&call) : NULL;
+  PyObject *result = is_good ? finish(&call) : NULL;
   for (Py_ssize_t i = 0; i <= function->count; ++i)
     release_argument(&arguments[i]);
   return result;
 }
 
 static PyObject *call_function(PyObject *self, PyObject *positional, PyObject *keywords) {
-  return plan_and(run, self, positional, keywords);
+  return bind_and(run, self, positional, keywords);
 }
 
 static PyObject *plan_function(PyObject *self, PyObject *positional, PyObject *keywords) {
-  return plan_and(report_plan, self, positional, keywords);
+  return bind_and(report_plan, self, positional, keywords);
 }
 
 static void free_function(PyObject *self) {

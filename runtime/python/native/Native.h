@@ -59,7 +59,10 @@ struct function {
   struct parameter *parameters; ///< One more than `count`: the workspace comes last.
   Py_ssize_t variant_count;
   struct layout *layouts; ///< `count` for each variant.
-  PyObject *arguments;    ///< Of the constructor, which own all that is borrowed above.
+  /// The workspace to offer a call that is not planned first, or -1 to plan it; see
+  /// `try_unplanned`.
+  int64_t offered_bytes;
+  PyObject *arguments; ///< Of the constructor, which own all that is borrowed above.
 };
 
 /// What frameworks.py says of one type of tensor. It lasts as long as the process.
@@ -75,10 +78,12 @@ struct framework {
   PyObject *dtypes;
   int32_t (*allocate_bytes)(uint64_t bytes, void **address); ///< May be null by itself.
   int32_t (*free_bytes)(void *address);
+  int32_t (*find_current_gpu)(int32_t *ordinal); ///< Likewise.
 };
 
 struct argument {
   PyObject *value; ///< Owned. Null if none was given.
+  bool is_allocated;
   PyObject *export;
   Py_buffer buffer;
   tile_tensor tensor;
@@ -87,7 +92,7 @@ struct argument {
 };
 
 struct call {
-  const struct function *function;
+  struct function *function;
   struct argument *arguments;
   int64_t *words;
 
@@ -98,6 +103,7 @@ struct call {
   bool is_on_current_gpu; ///< Asked only of a framework with allocators, if they are needed.
 
   const struct layout *variant; ///< That which shaped the outputs, if any are to be allocated.
+  bool defies_guess;            ///< Whether `guess_outputs` would have taken another.
   size_t workspace_bytes;
 };
 
@@ -132,6 +138,9 @@ void release_argument(struct argument *argument);
 bool read_layouts(struct function *function, PyObject *variants);
 /// Shapes the outputs that were not given, and sizes the workspace.
 bool plan_call(struct call *call);
+/// Shapes them by the first variant that could fit, without asking the function. False, with no
+/// exception, if none could.
+bool guess_outputs(struct call *call);
 /// The shape, the type's name and the contiguous axis of a planned output.
 PyObject *describe_output(const struct call *call, Py_ssize_t index);
 bool allocate_outputs(struct call *call);

@@ -122,31 +122,52 @@ static void shape_output(struct call *call, Py_ssize_t index) {
   call->words[index] = (int64_t)(intptr_t)&output->tensor;
 }
 
-static tile_status try_variant(struct call *call, const struct layout *variant) {
+static void shape_outputs(struct call *call, const struct layout *variant) {
   call->variant = variant;
   for (Py_ssize_t i = 0; variant && i < call->function->count; ++i)
     if (is_to_allocate(call, i))
       shape_output(call, i);
+}
+
+static bool allocates(const struct call *call) {
+  for (Py_ssize_t i = 0; i < call->function->count; ++i)
+    if (is_to_allocate(call, i))
+      return true;
+  return false;
+}
+
+/// The first from `variant` on that the inputs could fit, or null.
+static const struct layout *next_candidate(const struct call *call, const struct layout *variant) {
+  const struct function *function = call->function;
+  const struct layout *end = function->layouts + function->variant_count * function->count;
+  while (variant < end && !could_fit(call, variant))
+    variant += function->count;
+  return variant < end ? variant : NULL;
+}
+
+bool guess_outputs(struct call *call) {
+  if (!allocates(call))
+    return true;
+  shape_outputs(call, next_candidate(call, call->function->layouts));
+  return call->variant != NULL;
+}
+
+static tile_status try_variant(struct call *call, const struct layout *variant) {
+  shape_outputs(call, variant);
   return call->function->packed(call->words, NULL, &call->workspace_bytes);
 }
 
 bool plan_call(struct call *call) {
   const struct function *function = call->function;
-  bool allocates = false;
-  for (Py_ssize_t i = 0; i < function->count; ++i)
-    allocates |= is_to_allocate(call, i);
-  if (!allocates)
+  if (!allocates(call))
     return check_status(function, try_variant(call, NULL));
-
-  const struct layout *likeliest = NULL;
-  for (Py_ssize_t i = 0; i < function->variant_count; ++i) {
-    const struct layout *variant = &function->layouts[i * function->count];
-    if (!could_fit(call, variant))
-      continue;
-    if (try_variant(call, variant) == TILE_OK)
+  const struct layout *likeliest = next_candidate(call, function->layouts);
+  for (const struct layout *variant = likeliest; variant;
+       variant = next_candidate(call, variant + function->count))
+    if (try_variant(call, variant) == TILE_OK) {
+      call->defies_guess = variant != likeliest;
       return true;
-    likeliest = likeliest ? likeliest : variant;
-  }
+    }
   return check_status(function, try_variant(call, likeliest ? likeliest : function->layouts));
 }
 
@@ -174,6 +195,11 @@ static bool ask_for_current_gpu(struct call *call) {
   tile_device device = call->first->tensor.device;
   if (device.device_type != TILE_CUDA && device.device_type != TILE_ROCM)
     return true;
+  int32_t ordinal;
+  if (call->framework->find_current_gpu && call->framework->find_current_gpu(&ordinal) == 0) {
+    call->is_on_current_gpu = ordinal == device.device_id;
+    return true;
+  }
   PyObject *current = PyObject_CallNoArgs(call->framework->current_gpu);
   call->is_on_current_gpu = current && PyLong_AsLong(current) == device.device_id;
   Py_XDECREF(current);
@@ -211,6 +237,7 @@ static bool allocate_output(struct call *call, Py_ssize_t index) {
   if (!call->first)
     return refuse(call, index, PyExc_TypeError, "is missing, and no input gives its device");
   struct argument *output = &call->arguments[index];
+  output->is_allocated = true;
   // Counted in bytes, the shape of a four-bit tensor need not show which axis is packed.
   bool is_packed = output->tensor.dtype.bits == 4;
   if (!(output->value = make_output(call, index)) || !read_tensor(call, index))

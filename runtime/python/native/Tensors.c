@@ -30,12 +30,13 @@ static bool read_allocators(struct framework *framework) {
   Py_XDECREF(allocators);
   if (!allocators || allocators == Py_None)
     return allocators != NULL;
-  unsigned long long allocate, release;
-  if (!PyArg_ParseTuple(allocators, "OOOO!KK", &framework->empty_on_cpu, &framework->empty_on_gpu,
+  unsigned long long allocate, release, find;
+  if (!PyArg_ParseTuple(allocators, "OOOO!KKK", &framework->empty_on_cpu, &framework->empty_on_gpu,
                         &framework->current_gpu, &PyDict_Type, &framework->dtypes, &allocate,
-                        &release))
+                        &release, &find))
     return false;
   framework->allocate_bytes = (int32_t (*)(uint64_t, void **))allocate;
+  framework->find_current_gpu = (int32_t (*)(int32_t *))find;
   framework->free_bytes = (int32_t (*)(void *))release;
   return true;
 }
@@ -255,6 +256,6 @@ bool read_tensor(struct call *call, Py_ssize_t index) {
 void release_argument(struct argument *argument) {
   if (argument->buffer.obj)
     PyBuffer_Release(&argument->buffer);
-  Py_XDECREF(argument->export);
-  Py_XDECREF(argument->value);
+  Py_CLEAR(argument->export);
+  Py_CLEAR(argument->value);
 }

@@ -83,9 +83,10 @@ class Allocators(NamedTuple):
     on_current_gpu: Callable[..., Any]
     current_gpu: Callable[[], int]
     dtypes: dict[str, Any]
-    # Addresses of C functions for plain memory on the current GPU and stream, or 0.
+    # Addresses, or 0: for plain memory on the current GPU and stream, and a quicker `current_gpu`.
     allocate_bytes: int
     free_bytes: int
+    find_current_gpu: int
 
 
 class Framework:
@@ -220,11 +221,10 @@ class PyTorch(Framework):
         if on_cpu and on_gpu and kind in (self._torch.Tensor, self._torch.nn.Parameter):
             current = getattr(native, "_cuda_getDevice", self._torch.cuda.current_device)
             library = ctypes.CDLL(native.__file__)
-            allocate, free = (
-                _address(library, f"aoti_torch_cuda_caching_allocator_raw_{step}")
-                for step in ("alloc", "delete")
-            )
-            self.allocators = Allocators(on_cpu, on_gpu, current, self._dtypes, allocate, free)
+            raw = "cuda_caching_allocator_raw"
+            names = f"{raw}_alloc", f"{raw}_delete", "get_current_device_index"
+            addresses = (_address(library, f"aoti_torch_{name}") for name in names)
+            self.allocators = Allocators(on_cpu, on_gpu, current, self._dtypes, *addresses)
 
     def pointer(self, tensor: Any, address: int) -> Pointer:
         device = str(tensor.device).replace("cuda", "rocm" if self._torch.version.hip else "cuda")
