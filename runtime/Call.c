@@ -1,8 +1,9 @@
 //===- Call.c - One call of an exported function --------------------------===//
 //
-// Host code never reads tensor data, so a variant's body can run twice. The dry
-// run makes its checks and measures its workspace; only the second launches.
-// A call that fails a check has therefore written nothing.
+// Host code never reads tensor data, so a variant's body first runs dry: it makes
+// its checks, measures its workspace and records its launches. A call that fails
+// a check has therefore written nothing. A body that prints, or launches more
+// than a recording holds, then runs a second time.
 //
 //===----------------------------------------------------------------------===//
 
@@ -56,6 +57,10 @@ static const struct tile_rt_tuning *nearest_tuning(const struct tile_rt_frame *f
 static tile_status run_dry(struct tile_rt_frame *frame, tile_rt_body *body) {
   frame->body = body;
   frame->scratch_end = frame->scratch_peak = 0;
+  if (frame->recording) {
+    frame->recording->is_whole = true;
+    frame->recording->launch_count = frame->recording->word_count = 0;
+  }
   return body(frame, frame->words);
 }
 
@@ -73,6 +78,9 @@ static tile_status try_variant(struct tile_rt_frame *frame, const struct tile_rt
   // Tuned constants may fail an assert that the defaults pass, which must not cost the caller.
   const struct tile_rt_tuning *tuning = nearest_tuning(frame);
   frame->tentative = true;
+  // A bad address is reported last, once a variant is chosen.
+  frame->has_addresses =
+      frame->recording && tile_rt_bind_addresses(frame, arguments, words) == TILE_OK;
   bool is_tuned = tuning && run_dry(frame, tuning->body) == TILE_OK;
   frame->tentative = false;
   return is_tuned ? TILE_OK : run_dry(frame, variant->body);
@@ -95,7 +103,7 @@ explain_refusal(struct tile_rt_frame *frame, const int64_t *arguments, int64_t *
                       reasons);
 }
 
-/// Everything that needs no data pointer: chooses the image and the variant, by its dry run.
+/// Chooses the image and the variant, by its dry run.
 static tile_status plan(struct tile_rt_frame *frame, const int64_t *arguments,
                         const tile_call *call, int64_t *words) {
   if (call && call->size < sizeof call->size)
@@ -136,18 +144,18 @@ static tile_status check_workspace(struct tile_rt_frame *frame) {
 
 static tile_status check_memory(struct tile_rt_frame *frame, const int64_t *arguments,
                                 int64_t *words) {
-  struct tile_rt_span spans[frame->function->parameter_count + 1];
-  tile_status status = tile_rt_bind_addresses(frame, arguments, words, spans);
-  if (status == TILE_OK)
-    status = check_workspace(frame);
-  return status == TILE_OK ? tile_rt_check_overlap(frame, spans) : status;
+  tile_status status = frame->has_addresses ? check_workspace(frame)
+                                            : tile_rt_bind_addresses(frame, arguments, words);
+  return status == TILE_OK ? tile_rt_check_overlap(frame) : status;
 }
 
 /// Loads the frame's image on its device, and runs its variant there if it has one.
 static tile_status run_on_device(struct tile_rt_frame *frame) {
   const struct tile_rt_driver *driver = frame->image->driver;
   tile_status status = driver->enter ? driver->enter(frame) : TILE_OK;
-  if (status == TILE_OK && frame->variant) {
+  if (status == TILE_OK && frame->variant && frame->recording->is_whole) {
+    status = tile_rt_start(frame, frame->recording->launches, frame->recording->launch_count);
+  } else if (status == TILE_OK && frame->variant) {
     frame->launching = true;
     frame->scratch_end = 0;
     status = frame->body(frame, frame->words);
@@ -160,7 +168,10 @@ static tile_status run_on_device(struct tile_rt_frame *frame) {
 tile_status tile_rt_call(const struct tile_rt_function *function, const int64_t *arguments,
                          const tile_call *call) {
   struct tile_rt_reach reaches[function->parameter_count + 1];
-  struct tile_rt_frame frame = {.function = function, .reaches = reaches};
+  struct tile_rt_span spans[function->parameter_count + 1];
+  struct tile_rt_recording recording;
+  struct tile_rt_frame frame = {
+      .function = function, .reaches = reaches, .spans = spans, .recording = &recording};
   int64_t words[most_words(function)];
   tile_status status = plan(&frame, arguments, call, words);
   if (status == TILE_OK)

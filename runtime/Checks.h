@@ -41,9 +41,9 @@ tile_status tile_rt_find_image(struct tile_rt_frame *frame);
 tile_status tile_rt_bind_shapes(struct tile_rt_frame *frame, const struct tile_rt_variant *variant,
                                 const int64_t *arguments, int64_t *words);
 
-/// Checks each tensor's address, adds it to the view, and gives its span.
+/// Checks each tensor's address, adds it to the view, and fills in the frame's spans.
 tile_status tile_rt_bind_addresses(struct tile_rt_frame *frame, const int64_t *arguments,
-                                   int64_t *words, struct tile_rt_span *spans);
+                                   int64_t *words);
 
 struct tile_rt_reach tile_rt_reach_of(const int64_t *words, struct tile_rt_view view);
 
@@ -57,7 +57,29 @@ static inline struct tile_rt_span tile_rt_span_at(uintptr_t address, struct tile
 }
 
 /// Refuses memory that is written and certainly shared, the workspace's included.
-tile_status tile_rt_check_overlap(struct tile_rt_frame *frame, const struct tile_rt_span *spans);
+tile_status tile_rt_check_overlap(struct tile_rt_frame *frame);
+
+struct tile_rt_recorded_launch {
+  const struct tile_rt_kernel *kernel;
+  int64_t *words;
+  int64_t trips;
+};
+
+enum { TILE_RT_RECORDED_LAUNCHES = 16, TILE_RT_RECORDED_WORDS = 512 };
+
+/// What a dry run would have launched.
+struct tile_rt_recording {
+  /// False once the run has done more than this can hold. The body must then run again.
+  bool is_whole;
+  int64_t launch_count;
+  int64_t word_count;
+  struct tile_rt_recorded_launch launches[TILE_RT_RECORDED_LAUNCHES];
+  int64_t words[TILE_RT_RECORDED_WORDS];
+};
+
+/// Chooses a version for each, and then starts them in order.
+tile_status tile_rt_start(struct tile_rt_frame *frame,
+                          const struct tile_rt_recorded_launch *launches, int64_t count);
 
 struct tile_rt_encoded_map {
   _Alignas(TILE_RT_MAP_BYTES) char bytes[TILE_RT_MAP_BYTES];

@@ -27,6 +27,8 @@ struct tile_rt_frame {
   tile_rt_body *body;            ///< The variant's own, or a tuned one.
   const int64_t *words;          ///< The variant's parameters.
   struct tile_rt_reach *reaches; ///< Of each parameter.
+  struct tile_rt_span *spans;    ///< Likewise, once it `has_addresses`.
+  bool has_addresses;
   tile_call call;
 
   tile_device device;
@@ -37,6 +39,7 @@ struct tile_rt_frame {
 
   /// False during the dry run, which makes every check and measures the workspace.
   bool launching;
+  struct tile_rt_recording *recording; ///< Where the dry run notes its launches, or null.
   bool has_launched;
   /// A failure now only rules out a tuned body, and leaves no message.
   bool tentative;

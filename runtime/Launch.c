@@ -86,50 +86,114 @@ static void point_at_each(const int64_t *words, int64_t count, void **pointers) 
     memcpy(pointers + i, &next, sizeof next);
 }
 
-/// Returns TILE_RT_MISMATCH, having launched nothing, if the version does not fit.
-__attribute__((noinline)) static tile_status try_version(struct tile_rt_frame *frame,
-                                                         const struct tile_rt_kernel *kernel,
-                                                         const struct tile_rt_version *version,
-                                                         int64_t *words, int64_t trips) {
+static const struct tile_rt_version *first_version(const struct tile_rt_image *image,
+                                                   int64_t kernel) {
+  return image->versions + image->kernel_starts[kernel];
+}
+
+/// Fills in the request and its maps for the first version that fits, with all its blocks as
+/// `trips`. False if none does.
+static bool prepare(const struct tile_rt_frame *frame, const struct tile_rt_recorded_launch *launch,
+                    struct tile_rt_encoded_map *maps, struct tile_rt_launch_request *request) {
+  const struct tile_rt_kernel *kernel = launch->kernel;
+  int64_t *words = launch->words;
+  const struct tile_rt_version *end = first_version(frame->image, kernel->index + 1);
+  for (const struct tile_rt_version *version = first_version(frame->image, kernel->index);
+       version < end; ++version) {
+    int64_t trips = launch->trips;
+    if (version->shared_bytes > frame->properties.shared_bytes || !fits(version, words, trips) ||
+        (version->map_count > 0 &&
+         !tile_rt_encode_maps(frame->image->driver, version, words, maps)))
+      continue;
+    if (version->cluster_blocks > 1) {
+      trips = blocks_in_clusters(frame, version, words, trips);
+    } else if (version->persistent_blocks > 0) {
+      int64_t resident = version->persistent_blocks * frame->properties.processors;
+      trips = trips < resident ? trips : resident;
+    }
+    if (trips == 0)
+      continue;
+    if (version->most_trips > 0)
+      add_reciprocals(words + 1, kernel->grid_rank);
+    point_at_each(words, kernel->word_count, request->parameters);
+    for (int64_t i = 0; i < version->map_count; ++i)
+      request->parameters[kernel->word_count + i] = &maps[i];
+    *request =
+        (struct tile_rt_launch_request){kernel, version, words, request->parameters, trips, false};
+    return true;
+  }
+  return false;
+}
+
+/// A grid that is too long for one launch goes in pieces, each with its first trip in `first`.
+static tile_status issue(struct tile_rt_frame *frame, struct tile_rt_launch_request *request,
+                         int64_t *first) {
   const struct tile_rt_driver *driver = frame->image->driver;
-  struct tile_rt_encoded_map maps[version->map_count + 1];
-  if (version->shared_bytes > frame->properties.shared_bytes || !fits(version, words, trips) ||
-      (version->map_count > 0 && !tile_rt_encode_maps(driver, version, words, maps)))
-    return TILE_RT_MISMATCH;
-
-  void *parameters[kernel->word_count + version->map_count + GROUP];
-  point_at_each(words, kernel->word_count, parameters);
-  for (int64_t i = 0; i < version->map_count; ++i)
-    parameters[kernel->word_count + i] = &maps[i];
-
-  struct tile_rt_launch_request request = {kernel, version, words, parameters, 0, false};
+  const struct tile_rt_version *version = request->version;
+  int64_t trips = request->trips;
   int64_t most = MOST_TRIPS_PER_LAUNCH;
   if (driver->most_threads_per_launch)
     most = driver->most_threads_per_launch / version->threads;
-  if (version->cluster_blocks > 1) {
+  if (version->cluster_blocks > 1)
     most -= most % version->cluster_blocks;
-    trips = blocks_in_clusters(frame, version, words, trips);
-    if (trips == 0)
-      return TILE_RT_MISMATCH;
-  } else if (version->persistent_blocks > 0) {
-    int64_t resident = version->persistent_blocks * frame->properties.processors;
-    trips = trips < resident ? trips : resident;
-  }
-  if (version->most_trips > 0)
-    add_reciprocals(words + 1, kernel->grid_rank);
   tile_status status = TILE_OK;
-  for (words[0] = 0; words[0] < trips && status == TILE_OK; words[0] += request.trips) {
-    int64_t left = trips - words[0];
-    request.trips = left < most ? left : most;
-    request.overlaps = version->overlap == TILE_RT_OVERLAPS_ANY ||
-                       (version->overlap == TILE_RT_OVERLAPS_SAME_CALL && frame->has_launched);
-    status = driver->launch(frame, &request);
+  for (*first = 0; *first < trips && status == TILE_OK; *first += request->trips) {
+    request->trips = trips - *first < most ? trips - *first : most;
+    request->overlaps = version->overlap == TILE_RT_OVERLAPS_ANY ||
+                        (version->overlap == TILE_RT_OVERLAPS_SAME_CALL && frame->has_launched);
+    status = driver->launch(frame, request);
     frame->has_launched = true;
   }
   return status;
 }
 
-int64_t tile_rt_is_launching(struct tile_rt_frame *frame) { return frame->launching; }
+// A driver's launch sweeps the processor's nearest caches, so work between two of them is slow.
+tile_status tile_rt_start(struct tile_rt_frame *frame,
+                          const struct tile_rt_recorded_launch *launches, int64_t count) {
+  int64_t map_count = 0;
+  int64_t word_count = 0;
+  for (int64_t i = 0; i < count; ++i) {
+    const struct tile_rt_kernel *kernel = launches[i].kernel;
+    word_count += kernel->word_count;
+    for (const struct tile_rt_version *version = first_version(frame->image, kernel->index);
+         version < first_version(frame->image, kernel->index + 1); ++version)
+      map_count += version->map_count;
+  }
+  struct tile_rt_encoded_map maps[map_count + 1];
+  void *parameters[word_count + map_count + GROUP];
+  struct tile_rt_launch_request requests[count + 1];
+
+  map_count = word_count = 0;
+  for (int64_t i = 0; i < count; ++i) {
+    requests[i].parameters = parameters + word_count + map_count;
+    if (!prepare(frame, &launches[i], maps + map_count, &requests[i]))
+      return tile_rt_fail(frame, TILE_ERROR_DRIVER, "no version of %s fits its tensors",
+                          launches[i].kernel->name);
+    word_count += launches[i].kernel->word_count;
+    map_count += requests[i].version->map_count;
+  }
+  tile_status status = TILE_OK;
+  for (int64_t i = 0; i < count && status == TILE_OK; ++i)
+    status = issue(frame, &requests[i], launches[i].words);
+  return status;
+}
+
+static void record(struct tile_rt_recording *recording, struct tile_rt_recorded_launch launch) {
+  int64_t count = launch.kernel->word_count;
+  if (recording->launch_count == TILE_RT_RECORDED_LAUNCHES ||
+      recording->word_count + count > TILE_RT_RECORDED_WORDS) {
+    recording->is_whole = false;
+    return;
+  }
+  launch.words =
+      memcpy(recording->words + recording->word_count, launch.words, count * sizeof *launch.words);
+  recording->word_count += count;
+  recording->launches[recording->launch_count++] = launch;
+}
+
+int64_t tile_rt_needs_arguments(struct tile_rt_frame *frame) {
+  return frame->launching || frame->recording;
+}
 
 tile_status tile_rt_launch(struct tile_rt_frame *frame, const struct tile_rt_kernel *kernel,
                            int64_t *words) {
@@ -145,21 +209,16 @@ tile_status tile_rt_launch(struct tile_rt_frame *frame, const struct tile_rt_ker
                         "the arguments are too large: the number of trips in %s overflows",
                         kernel->name);
 
-  const struct tile_rt_image *image = frame->image;
-  const struct tile_rt_version *version = image->versions + image->kernel_starts[kernel->index];
-  const struct tile_rt_version *last =
-      image->versions + image->kernel_starts[kernel->index + 1] - 1;
+  const struct tile_rt_version *last = first_version(frame->image, kernel->index + 1) - 1;
   // The last version takes any tensors, so this is the only way for none to fit.
   if (last->shared_bytes > frame->properties.shared_bytes)
     return tile_rt_fail(frame, TILE_ERROR_DEVICE,
                         "%s needs %" PRId64 " bytes of shared memory, but the device has %" PRId64,
                         kernel->name, last->shared_bytes, frame->properties.shared_bytes);
-  if (!frame->launching)
-    return TILE_OK;
-  for (; version <= last; ++version) {
-    tile_status status = try_version(frame, kernel, version, words, trips);
-    if (status != TILE_RT_MISMATCH)
-      return status;
-  }
-  return tile_rt_fail(frame, TILE_ERROR_DRIVER, "no version of %s fits its tensors", kernel->name);
+  struct tile_rt_recorded_launch launch = {kernel, words, trips};
+  if (frame->launching)
+    return tile_rt_start(frame, &launch, 1);
+  if (frame->recording)
+    record(frame->recording, launch);
+  return TILE_OK;
 }

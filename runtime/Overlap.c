@@ -113,7 +113,8 @@ static tile_status check_written(struct tile_rt_frame *frame, const struct tile_
   return TILE_OK;
 }
 
-tile_status tile_rt_check_overlap(struct tile_rt_frame *frame, const struct tile_rt_span *spans) {
+tile_status tile_rt_check_overlap(struct tile_rt_frame *frame) {
+  const struct tile_rt_span *spans = frame->spans;
   const struct tile_rt_parameter *parameters = frame->variant->parameters;
   int64_t count = frame->function->parameter_count;
   // Last first: of two written tensors, the later one is the likelier mistake.

@@ -1,5 +1,6 @@
 //===- Print.c - Scalars and tiles as text --------------------------------===//
 
+#include "runtime/Checks.h"
 #include "runtime/Debugging.h"
 #include "runtime/Driver.h"
 
@@ -69,4 +70,6 @@ void tile_rt_print_on_host(const struct tile_rt_frame *frame, const char *text, 
                            int64_t word) {
   if (frame->launching)
     tile_rt_print(text, kind, 0, NULL, &word);
+  else if (frame->recording)
+    frame->recording->is_whole = false;
 }

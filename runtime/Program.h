@@ -201,8 +201,8 @@ tile_status tile_rt_scratch(struct tile_rt_frame *frame, int64_t *view, int64_t 
 int64_t tile_rt_scratch_mark(struct tile_rt_frame *frame);
 void tile_rt_scratch_release(struct tile_rt_frame *frame, int64_t mark);
 int64_t tile_rt_processors(struct tile_rt_frame *frame);
-/// Whether this is the run that launches. The dry run need not pass a kernel's arguments.
-int64_t tile_rt_is_launching(struct tile_rt_frame *frame);
+/// False in a run that only checks and measures, where a launch needs just its grid.
+int64_t tile_rt_needs_arguments(struct tile_rt_frame *frame);
 /// Fills in the first word itself.
 tile_status tile_rt_launch(struct tile_rt_frame *frame, const struct tile_rt_kernel *kernel,
                            int64_t *words);

@@ -46,8 +46,9 @@ tile_status tile_rt_scratch(struct tile_rt_frame *frame, int64_t *restrict view,
   int64_t bytes = TILE_RT_FOR_RANK(lay_out, rank, view + 1, bits);
   if (bytes < 0 || frame->scratch_end + bytes > TILE_RT_LARGEST_SPAN)
     return refuse(frame, view + 1, rank);
-  view[0] = frame->launching && bytes > 0 ? (int64_t)frame->call.workspace + frame->scratch_end
-                                          : TILE_RT_NO_DATA;
+  view[0] = (frame->launching || frame->recording) && bytes > 0
+                ? (int64_t)frame->call.workspace + frame->scratch_end
+                : TILE_RT_NO_DATA;
   frame->scratch_end += round_up(bytes, TILE_WORKSPACE_ALIGNMENT);
   if (frame->scratch_end > frame->scratch_peak)
     frame->scratch_peak = frame->scratch_end;

@@ -229,7 +229,8 @@ tile_status tile_rt_bind_shapes(struct tile_rt_frame *frame, const struct tile_r
 }
 
 tile_status tile_rt_bind_addresses(struct tile_rt_frame *frame, const int64_t *arguments,
-                                   int64_t *restrict words, struct tile_rt_span *restrict spans) {
+                                   int64_t *restrict words) {
+  struct tile_rt_span *restrict spans = frame->spans;
   for (int64_t i = 0; i < frame->function->parameter_count; ++i) {
     const struct tile_rt_parameter *parameter = &frame->variant->parameters[i];
     const tile_tensor *tensor = (const tile_tensor *)arguments[i];

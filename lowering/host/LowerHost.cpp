@@ -176,9 +176,9 @@ private:
 
   void lower(LaunchOp op) {
     fillBuffer(op.getExtents(), 1);
-    Value isLaunching = arith::CmpIOp::create(
-        b, arith::CmpIPredicate::ne, callRuntime("tile_rt_is_launching", word), constant(0));
-    auto passing = scf::IfOp::create(b, isLaunching);
+    Value isNeeded = arith::CmpIOp::create(
+        b, arith::CmpIPredicate::ne, callRuntime("tile_rt_needs_arguments", word), constant(0));
+    auto passing = scf::IfOp::create(b, isNeeded);
     b.setInsertionPointToStart(passing.thenBlock());
     fillBuffer(op.getArguments(), 1 + std::ssize(op.getExtents()));
     b.setInsertionPointAfter(passing);

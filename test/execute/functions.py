@@ -35,6 +35,8 @@ def launches_share_scratch(run):
     x = integers("f32", 67, 45)
     run(x, 3, exact(x @ x.T + 4 * np.arange(67)[:, None]))
     run(x[:5], 0, exact(np.zeros((5, 5))))
+    # More launches than the runtime records.
+    run(x[:3], 18, exact(x[:3] @ x[:3].T + 2**17 * np.arange(3)[:, None]))
 
 
 @case("""
