@@ -285,6 +285,9 @@ void tile::dropRangeClaims(Module &module) {
   if (!claim)
     return;
   for (User *user : make_early_inc_range(claim->users())) {
+    // Told that the upper half is zero, the back end would multiply by it.
+    if (auto *low = dyn_cast<TruncInst>(user->getOperand(0)))
+      low->dropPoisonGeneratingFlags();
     user->replaceAllUsesWith(user->getOperand(0));
     cast<CallInst>(user)->eraseFromParent();
   }

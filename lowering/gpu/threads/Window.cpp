@@ -15,10 +15,11 @@ ThreadEmitter::Window::Window(ThreadEmitter &emitter, AccessOp access, const Lay
                                  [&](int axis) { return emitter.coordinate(layout, axis); }),
              unitStride) {
   Registers registers(layout, accessedTile(access).getShape());
+  int64_t inner = unitStride ? access.getAxes()[unitAxis(access.getView())] : -1;
   auto piecesAlong = [&](size_t axis) {
     int along = static_cast<int>(axis);
-    return std::ssize(registers.along(along)) /
-           layout.run(along, 128 / memoryBits(accessedTile(access)));
+    int64_t widest = along == inner ? 128 / memoryBits(accessedTile(access)) : 1;
+    return std::ssize(registers.along(along)) / layout.run(along, widest);
   };
   for (size_t axis : llvm::seq(axes.size()))
     if (piecesAlong(axis) > piecesAlong(longest))
