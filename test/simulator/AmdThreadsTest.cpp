@@ -142,7 +142,6 @@ TEST_F(Amd, LoadsIntoLdsNeedTheirWait) {
   EXPECT_TRUE(reports(run(replaced(body, "u0xF71", "u0xF72")), "no wait orders"));
   EXPECT_TRUE(reports(run(without(body, "s.barrier")), "race"));
   EXPECT_TRUE(reports(run(replaced(body, "%tid, 64", "%tid, 96")), "the same in every lane"));
-  EXPECT_TRUE(reports(run(replaced(body, "i32 4, i32 0,", "i32 4, i32 4,")), "immediate offset"));
   chip = "gfx942";
   EXPECT_TRUE(reports(run(replaced(body, "i32 4,", "i32 16,")), "gfx942 lacks"));
 }
@@ -173,6 +172,16 @@ TEST_F(Amd, BufferStoresOutOfRangeAreDropped) {
                                                 i32 %at, i32 0, i32 0))";
   expectLanes(run(body), [](uint32_t word) { return word < 10 ? 7 : 0; });
   EXPECT_TRUE(reports(run(replaced(body, "%at, i32 0,", "%at, i32 %smem,")), "hardware hazard"));
+}
+
+TEST_F(Amd, ABufferLoadIntoLdsTakesNoImmediateOffset) {
+  std::string body = bufferOver("%in") + R"(%wave = and i32 %tid, 64
+    %base = getelementptr i32, ptr addrspace(3) @shared, i32 %wave
+    call void @llvm.amdgcn.raw.ptr.buffer.load.lds(ptr addrspace(8) %buffer, ptr addrspace(3) %base,
+                                                   i32 4, i32 %at, i32 0, i32 0, i32 0)
+    call void @llvm.amdgcn.s.waitcnt(i32 u0xF70))";
+  EXPECT_EQ(run(body), "");
+  EXPECT_TRUE(reports(run(replaced(body, "i32 0, i32 0)", "i32 4, i32 0)")), "immediate offset"));
 }
 
 TEST_F(Amd, APointerMayChooseTheModulesData) {
