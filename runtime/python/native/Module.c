@@ -194,6 +194,8 @@ static void free_function(PyObject *self) {
   struct function *function = (struct function *)self;
   PyTypeObject *type = Py_TYPE(self);
   PyMem_Free(function->parameters);
+  for (Py_ssize_t i = 0; function->layouts && i < function->variant_count * function->count; ++i)
+    Py_XDECREF(function->layouts[i].allocation);
   PyMem_Free(function->layouts);
   Py_XDECREF(function->arguments);
   ((freefunc)PyType_GetSlot(type, Py_tp_free))(self);

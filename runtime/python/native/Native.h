@@ -48,6 +48,9 @@ struct layout {
   PyObject *type_name;
   int64_t fixed[MAX_RANK];
   struct size sizes[MAX_RANK];
+  /// What an allocator was last given for this output, and the shape in that. Owned, or null.
+  PyObject *allocation;
+  int64_t allocated_shape[MAX_RANK];
 };
 
 struct function {

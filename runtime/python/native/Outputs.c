@@ -206,6 +206,23 @@ static bool ask_for_current_gpu(struct call *call) {
   return current != NULL;
 }
 
+/// An allocator's arguments. Making them anew for the same shape would add a tenth to its time.
+static PyObject *allocation_for(const struct call *call, Py_ssize_t index, PyObject *dtype) {
+  const struct argument *output = &call->arguments[index];
+  struct layout *layout = &call->function->layouts[call->variant - call->function->layouts + index];
+  size_t bytes = layout->rank * sizeof *output->shape;
+  if (layout->allocation && PyTuple_GetItem(layout->allocation, 2) == dtype &&
+      memcmp(layout->allocated_shape, output->shape, bytes) == 0)
+    return Py_NewRef(layout->allocation);
+  PyObject *made = Py_BuildValue("NNO", tuple_of(output->shape, layout->rank),
+                                 tuple_of(output->strides, layout->rank), dtype);
+  PyObject *replaced = layout->allocation;
+  layout->allocation = Py_XNewRef(made);
+  memcpy(layout->allocated_shape, output->shape, bytes);
+  Py_XDECREF(replaced);
+  return made;
+}
+
 static PyObject *make_output(const struct call *call, Py_ssize_t index) {
   const struct argument *output = &call->arguments[index];
   PyObject *name = call->variant[index].type_name;
@@ -224,12 +241,9 @@ static PyObject *make_output(const struct call *call, Py_ssize_t index) {
     Py_XDECREF(description);
     return made;
   }
-  PyObject *shape = tuple_of(output->shape, output->tensor.ndim);
-  PyObject *strides = shape ? tuple_of(output->strides, output->tensor.ndim) : NULL;
-  PyObject *made =
-      strides ? PyObject_CallFunctionObjArgs(allocator, shape, strides, dtype, NULL) : NULL;
-  Py_XDECREF(shape);
-  Py_XDECREF(strides);
+  PyObject *arguments = allocation_for(call, index, dtype);
+  PyObject *made = arguments ? PyObject_Call(allocator, arguments, NULL) : NULL;
+  Py_XDECREF(arguments);
   return made;
 }
 
