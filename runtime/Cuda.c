@@ -2,6 +2,8 @@
 //
 // Each kernel becomes one CUlibrary, which serves every context. Whatever
 // is set up once is published with release stores, so later calls take no lock.
+// Most programs have one context. For the first, the image's home, each kernel's
+// function is kept too, which spares the driver a search at every launch.
 //
 //===----------------------------------------------------------------------===//
 
@@ -123,7 +125,7 @@ static tile_status retain_primary_context(struct tile_rt_frame *frame) {
 static tile_status choose_context(struct tile_rt_frame *frame, void **context) {
   struct device *device = device_of(frame);
   int current;
-  TRY(TILE_ERROR_DRIVER, cuCtxGetCurrent, context);
+
   if (*context && api.cuCtxGetDevice(&current) == 0 && current == device->handle)
     return TILE_OK;
 
@@ -186,30 +188,61 @@ static tile_status load_in_current_context(struct tile_rt_frame *frame) {
         TILE_CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, (int)version->shared_bytes, handle,
         device_of(frame)->handle);
     TRY(TILE_ERROR_DRIVER, cuKernelGetFunction, &function, handle);
+    if (!image->home_context)
+      version->function = function;
     tile_status status =
         version->cluster_blocks > 1 ? count_clusters(frame, version, function) : TILE_OK;
     if (status != TILE_OK)
       return status;
   }
+  if (!image->home_context) {
+    image->home_device = frame->device.device_id;
+    __atomic_store_n(&image->home_context, frame->context_number, __ATOMIC_RELEASE);
+  }
   return TILE_OK;
+}
+
+/// A new context may reuse the address of an old one, but never its number, which is not 0.
+static tile_status number_context(struct tile_rt_frame *frame, void *context) {
+  unsigned long long id;
+  TRY(TILE_ERROR_DRIVER, cuCtxGetId, context, &id);
+  frame->context_number = id + 1;
+  return TILE_OK;
+}
+
+/// Whether the thread's context, the stream's and the tensors' device are all the image's home.
+static tile_status check_for_home(struct tile_rt_frame *frame, void *context) {
+  uint64_t home = __atomic_load_n(&frame->image->home_context, __ATOMIC_ACQUIRE);
+  if (!context || !home || frame->image->home_device != frame->device.device_id)
+    return TILE_OK;
+  void *of_stream = context;
+  if ((uintptr_t)frame->call.stream > TILE_CU_STREAM_PER_THREAD)
+    TRY(TILE_ERROR_DRIVER, cuStreamGetCtx, frame->call.stream, &of_stream);
+  tile_status status = number_context(frame, context);
+  frame->is_at_home = status == TILE_OK && frame->context_number == home && of_stream == context;
+  return status;
 }
 
 static tile_status enter(struct tile_rt_frame *frame) {
   struct tile_rt_image *image = frame->image;
   void *context;
-  tile_status status = choose_context(frame, &context);
+  TRY(TILE_ERROR_DRIVER, cuCtxGetCurrent, &context);
+  tile_status status = check_for_home(frame, context);
+  if (status != TILE_OK || frame->is_at_home)
+    return status;
+  status = choose_context(frame, &context);
   if (status != TILE_OK || image->version_count == 0)
     return status;
-  // A new context may reuse the address of an old one, but never its id.
-  unsigned long long id;
-  TRY(TILE_ERROR_DRIVER, cuCtxGetId, context, &id);
+  status = number_context(frame, context);
+  if (status != TILE_OK)
+    return status;
   for (int i = 0; i < TILE_RT_CONTEXTS; ++i)
-    if (__atomic_load_n(&image->loaded_contexts[i], __ATOMIC_ACQUIRE) == id + 1)
+    if (__atomic_load_n(&image->loaded_contexts[i], __ATOMIC_ACQUIRE) == frame->context_number)
       return TILE_OK;
   status = with_setup_lock(frame, load_in_current_context);
   if (status == TILE_OK) {
     uint64_t slot = __atomic_fetch_add(&image->load_count, 1, __ATOMIC_RELAXED) % TILE_RT_CONTEXTS;
-    __atomic_store_n(&image->loaded_contexts[slot], id + 1, __ATOMIC_RELEASE);
+    __atomic_store_n(&image->loaded_contexts[slot], frame->context_number, __ATOMIC_RELEASE);
   }
   return status;
 }
@@ -244,7 +277,8 @@ static tile_status launch(struct tile_rt_frame *frame,
                                          .stream = frame->call.stream,
                                          .attributes = &overlap,
                                          .attribute_count = request->overlaps ? 1 : 0};
-  TRY(TILE_ERROR_DRIVER, cuLaunchKernelEx, &config, version->handle, request->parameters, NULL);
+  void *kernel = frame->is_at_home ? version->function : version->handle;
+  TRY(TILE_ERROR_DRIVER, cuLaunchKernelEx, &config, kernel, request->parameters, NULL);
   return TILE_OK;
 }
 
@@ -252,6 +286,7 @@ static void unload(struct tile_rt_image *image) {
   // The lock is held only while another thread is still loading, or in a child forked just then.
   if (pthread_mutex_trylock(&setup_lock) != 0)
     return;
+  __atomic_store_n(&image->home_context, 0, __ATOMIC_RELAXED);
   for (int i = 0; i < TILE_RT_CONTEXTS; ++i)
     __atomic_store_n(&image->loaded_contexts[i], 0, __ATOMIC_RELAXED);
   for (int64_t i = 0; i < image->version_count; ++i) {

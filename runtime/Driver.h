@@ -34,7 +34,9 @@ struct tile_rt_frame {
   tile_device device;
   struct tile_rt_properties properties;
   struct tile_rt_image *image;
+  uint64_t context_number;
   bool switched_context;
+  bool is_at_home; ///< Whether the launches go to the context that first loaded the image.
   int previous_device;
 
   /// False during the dry run, which makes every check and measures the workspace.

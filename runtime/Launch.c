@@ -178,21 +178,26 @@ tile_status tile_rt_start(struct tile_rt_frame *frame,
   return status;
 }
 
-static void record(struct tile_rt_recording *recording, struct tile_rt_recorded_launch launch) {
-  int64_t count = launch.kernel->word_count;
-  if (recording->launch_count == TILE_RT_RECORDED_LAUNCHES ||
-      recording->word_count + count > TILE_RT_RECORDED_WORDS) {
-    recording->is_whole = false;
-    return;
-  }
-  launch.words =
-      memcpy(recording->words + recording->word_count, launch.words, count * sizeof *launch.words);
-  recording->word_count += count;
-  recording->launches[recording->launch_count++] = launch;
+int64_t *tile_rt_place_arguments(struct tile_rt_frame *frame, const struct tile_rt_kernel *kernel,
+                                 int64_t *words) {
+  struct tile_rt_recording *recording = frame->recording;
+  if (frame->launching)
+    return words;
+  if (!recording)
+    return NULL;
+  recording->is_whole &= recording->launch_count < TILE_RT_RECORDED_LAUNCHES &&
+                         recording->word_count + kernel->word_count <= TILE_RT_RECORDED_WORDS;
+  return recording->is_whole ? recording->words + recording->word_count : NULL;
 }
 
-int64_t tile_rt_needs_arguments(struct tile_rt_frame *frame) {
-  return frame->launching || frame->recording;
+/// The arguments are in their place already.
+static void record(struct tile_rt_recording *recording, struct tile_rt_recorded_launch launch) {
+  int64_t *kept = recording->words + recording->word_count;
+  for (int64_t axis = 0; axis < launch.kernel->grid_rank; ++axis)
+    kept[1 + axis] = launch.words[1 + axis];
+  launch.words = kept;
+  recording->word_count += launch.kernel->word_count;
+  recording->launches[recording->launch_count++] = launch;
 }
 
 tile_status tile_rt_launch(struct tile_rt_frame *frame, const struct tile_rt_kernel *kernel,
@@ -218,7 +223,7 @@ tile_status tile_rt_launch(struct tile_rt_frame *frame, const struct tile_rt_ker
   struct tile_rt_recorded_launch launch = {kernel, words, trips};
   if (frame->launching)
     return tile_rt_start(frame, &launch, 1);
-  if (frame->recording)
+  if (frame->recording && frame->recording->is_whole)
     record(frame->recording, launch);
   return TILE_OK;
 }

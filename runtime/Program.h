@@ -83,7 +83,9 @@ struct tile_rt_version {
   void *handle; ///< The driver's name for the loaded code; on the CPU, the function.
   /// What the driver loads. Null if that of the version before holds this one too.
   const void *code;
-  void *library; ///< The driver's own, and null at first.
+  // The driver's own, and null at first.
+  void *library;
+  void *function;
   const char *symbol;
   int64_t threads;
   int64_t shared_bytes; ///< On the CPU, the size of a thread's arena.
@@ -129,6 +131,8 @@ struct tile_rt_image {
 
   // The driver's own, and zero at first.
   void *library;
+  uint64_t home_context;
+  int64_t home_device;
   uint64_t load_count;
   uint64_t loaded_contexts[TILE_RT_CONTEXTS];
 };
@@ -201,8 +205,10 @@ tile_status tile_rt_scratch(struct tile_rt_frame *frame, int64_t *view, int64_t 
 int64_t tile_rt_scratch_mark(struct tile_rt_frame *frame);
 void tile_rt_scratch_release(struct tile_rt_frame *frame, int64_t mark);
 int64_t tile_rt_processors(struct tile_rt_frame *frame);
-/// False in a run that only checks and measures, where a launch needs just its grid.
-int64_t tile_rt_needs_arguments(struct tile_rt_frame *frame);
+/// Where the next launch's words go: in `words`, or where the runtime keeps them. Null in a run
+/// that only checks and measures. The grid's extents go in `words` in any case.
+int64_t *tile_rt_place_arguments(struct tile_rt_frame *frame, const struct tile_rt_kernel *kernel,
+                                 int64_t *words);
 /// Fills in the first word itself.
 tile_status tile_rt_launch(struct tile_rt_frame *frame, const struct tile_rt_kernel *kernel,
                            int64_t *words);

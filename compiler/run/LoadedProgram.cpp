@@ -28,7 +28,7 @@ static orc::SymbolMap runtimeSymbols(orc::LLJIT &jit, const tile_rt_driver *simu
   add("tile_rt_scratch_mark", &tile_rt_scratch_mark);
   add("tile_rt_scratch_release", &tile_rt_scratch_release);
   add("tile_rt_processors", &tile_rt_processors);
-  add("tile_rt_needs_arguments", &tile_rt_needs_arguments);
+  add("tile_rt_place_arguments", &tile_rt_place_arguments);
   add("tile_rt_launch", &tile_rt_launch);
   add("tile_rt_print", &tile_rt_print);
   add("tile_rt_print_on_host", &tile_rt_print_on_host);

@@ -139,12 +139,12 @@ private:
     return passed == type ? value : emitConvert(b, value, {passed}, {type});
   }
 
-  /// Stores `operands` as words in the buffer, from `index` on.
-  void fillBuffer(ValueRange operands, int64_t index) {
+  /// Stores `operands` as words from `index` on, and makes the buffer as long.
+  void fillWords(Value words, ValueRange operands, int64_t index) {
     for (Value operand : operands) {
       if (Value home = homes.lookup(operand)) {
         int64_t count = wordCount(operand.getType());
-        LLVM::MemcpyInlineOp::create(b, addressOf(buffer, index), home,
+        LLVM::MemcpyInlineOp::create(b, addressOf(words, index), home,
                                      b.getI64IntegerAttr(count * 8), false);
         index += count;
         continue;
@@ -154,11 +154,13 @@ private:
         value = arith::BitcastOp::create(b, b.getIntegerType(type.getWidth()), value);
       if (isa<IntegerType>(value.getType()))
         value = resize(value, 64);
-      LLVM::StoreOp::create(b, value, addressOf(buffer, index));
+      LLVM::StoreOp::create(b, value, addressOf(words, index));
       index += wordCount(operand.getType());
     }
     bufferWords = std::max(bufferWords, index);
   }
+
+  void fillBuffer(ValueRange operands, int64_t index) { fillWords(buffer, operands, index); }
 
   /// Passes the frame first. A status that is not TILE_OK ends the body: see `returnOnFailure`.
   Value callRuntime(StringRef name, Type result, ValueRange rest = {}) {
@@ -176,13 +178,14 @@ private:
 
   void lower(LaunchOp op) {
     fillBuffer(op.getExtents(), 1);
-    Value isNeeded = arith::CmpIOp::create(
-        b, arith::CmpIPredicate::ne, callRuntime("tile_rt_needs_arguments", word), constant(0));
+    Value table = LLVM::AddressOfOp::create(b, declarations.kernelTable(op.getKernel()));
+    Value place = callRuntime("tile_rt_place_arguments", pointer, {table, buffer});
+    Value isNeeded =
+        LLVM::ICmpOp::create(b, LLVM::ICmpPredicate::ne, place, LLVM::ZeroOp::create(b, pointer));
     auto passing = scf::IfOp::create(b, isNeeded);
     b.setInsertionPointToStart(passing.thenBlock());
-    fillBuffer(op.getArguments(), 1 + std::ssize(op.getExtents()));
+    fillWords(place, op.getArguments(), 1 + std::ssize(op.getExtents()));
     b.setInsertionPointAfter(passing);
-    Value table = LLVM::AddressOfOp::create(b, declarations.kernelTable(op.getKernel()));
     callRuntime("tile_rt_launch", status, {table, buffer});
   }
 

@@ -173,7 +173,7 @@ private:
     });
     Constant *handle = isLinked ? module.getFunction(version.symbol) : null();
     return record<tile_rt_version>(
-        handle, code, null(), text(version.symbol), version.threads, version.sharedBytes,
+        handle, code, null(), null(), text(version.symbol), version.threads, version.sharedBytes,
         static_cast<int64_t>(version.overlap), version.persistentBlocks, version.clusterBlocks,
         version.clusterAxis, std::numeric_limits<int64_t>::max(), rows.size(), requirements,
         version.multiples.size(), multiples, version.tensorMaps.size(), maps,
@@ -199,7 +199,7 @@ private:
         Constant::getNullValue(ArrayType::get(b.getInt64Ty(), TILE_RT_CONTEXTS))};
     return record<tile_rt_image>(target, driver, image.firstArchitecture, image.lastArchitecture,
                                  startTable, versions.size(), versionTable, null(), int64_t{0},
-                                 contexts);
+                                 int64_t{0}, int64_t{0}, contexts);
   }
 
   Constant *variantRecord(const Variant &variant) {

@@ -51,7 +51,9 @@ static const struct tile_rt_program program = {3, images};
 static tile_status body(struct tile_rt_frame *frame, const int64_t *words) {
   EXPECT(tile_rt_processors(frame) == MOCK_PROCESSORS);
   int64_t launch[KERNEL_WORDS] = {-1, words[5], 2};
-  memcpy(launch + 3, words, 5 * sizeof *words);
+  int64_t *place = tile_rt_place_arguments(frame, &kernel, launch);
+  if (place)
+    memcpy(place + 3, words, 5 * sizeof *words);
   return tile_rt_launch(frame, &kernel, launch);
 }
 
@@ -211,6 +213,23 @@ static void the_context_follows_the_tensors(void) {
   EXPECT(current_context() == &first);
 }
 
+/* The mock, like the driver, refuses a function in a stream of another context. */
+static void a_function_serves_only_its_own_context(void) {
+  struct mock_context home = {0, 10};
+  struct mock_context other = {0, 11};
+  struct mock_stream stream = {&home};
+  cuCtxPushCurrent_v2(&home);
+  EXPECT_OK(call_with(on(0), 1, &stream));
+  EXPECT_OK(call_with(on(0), 1, &stream));
+  EXPECT(mock.function_launches == 1);
+  stream.context = &other;
+  EXPECT_OK(call_with(on(0), 1, &stream));
+  EXPECT_OK(call_with(on(1), 1, NULL));
+  home.id = 12;
+  EXPECT_OK(call_with(on(0), 1, NULL));
+  EXPECT(mock.function_launches == 1);
+}
+
 static void code_loads_once_per_context(void) {
   EXPECT_OK(tile_rt_load(&f, tile_cuda(0)));
   EXPECT(mock.libraries == 1 && mock.function_loads == 3 && mock.launches == 0);
@@ -285,6 +304,7 @@ int main(void) {
   run(the_architecture_picks_the_image);
   run(a_device_without_code_is_refused);
   run(the_context_follows_the_tensors);
+  run(a_function_serves_only_its_own_context);
   run(code_loads_once_per_context);
   run(threads_may_make_the_first_call_together);
   run(each_driver_call_fails_in_turn);

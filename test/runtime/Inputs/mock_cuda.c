@@ -9,10 +9,18 @@
 
 enum { INVALID = 1, DEFAULT_SHARED_BYTES = 48 * 1024 };
 
+/* A kernel in one context. Its null first field tells it from a kernel. */
+struct function {
+  const char *no_symbol;
+  struct kernel *kernel;
+  unsigned long long context;
+};
+
 struct kernel {
   const char *symbol;
   const char *image;
   int shared_bytes[MOCK_DEVICES];
+  struct function functions[2]; /* That of the first context, and that of the latest. */
 };
 
 struct library {
@@ -143,14 +151,19 @@ int cuLibraryGetKernel(void **kernel, void *handle, const char *symbol) {
   struct library *library = handle;
   bool is_ptx = strstr(library->image, ".target ");
   REQUIRE(library->count < 32 && (!is_ptx || strstr(library->image, symbol)));
-  library->kernels[library->count] = (struct kernel){symbol, library->image, {0}};
+  library->kernels[library->count] = (struct kernel){.symbol = symbol, .image = library->image};
   *kernel = &library->kernels[library->count++];
   return 0;
 }
 
-int cuKernelGetFunction(void **function, void *kernel) {
+int cuKernelGetFunction(void **function, void *handle) {
   REQUIRE(depth > 0);
-  *function = kernel;
+  struct kernel *kernel = handle;
+  struct function *first = kernel->functions;
+  struct function *found = first + (first->kernel && first->context != stack[depth]->id);
+  if (!found->kernel || found != first)
+    *found = (struct function){NULL, kernel, stack[depth]->id};
+  *function = found;
   ++mock.function_loads;
   return 0;
 }
@@ -164,7 +177,7 @@ int cuKernelSetAttribute(int attribute, int value, void *kernel, int device) {
 
 int cuOccupancyMaxActiveClusters(int *clusters, void *function,
                                  const struct tile_cu_launch_config *config) {
-  struct kernel *kernel = function;
+  struct kernel *kernel = ((struct function *)function)->kernel;
   REQUIRE(depth > 0 && config->grid[0] > 1 && config->block[0] > 0 &&
           (int)config->shared_bytes <= kernel->shared_bytes[stack[depth]->device]);
   *clusters = mock.lacks_clusters ? 0 : MOCK_CLUSTERED_PROCESSORS / (int)config->grid[0];
@@ -174,6 +187,15 @@ int cuOccupancyMaxActiveClusters(int *clusters, void *function,
 int cuLaunchKernelEx(const struct tile_cu_launch_config *config, void *handle, void **parameters,
                      void **extra) {
   struct kernel *kernel = handle;
+  if (!kernel->symbol) {
+    const struct function *function = handle;
+    const struct mock_stream *stream = config->stream;
+    bool is_default = (uintptr_t)stream <= TILE_CU_STREAM_PER_THREAD;
+    if (depth == 0 || function->context != (is_default ? stack[depth] : stream->context)->id)
+      return INVALID;
+    kernel = function->kernel;
+    count(&mock.function_launches);
+  }
   REQUIRE(depth > 0 && !extra && config->grid[0] > 0 && config->grid[0] <= INT32_MAX &&
           config->block[0] > 0 && config->block[0] <= 1024);
   int allowed = __atomic_load_n(&kernel->shared_bytes[stack[depth]->device], __ATOMIC_RELAXED);

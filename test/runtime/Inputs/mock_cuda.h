@@ -45,6 +45,7 @@ extern struct mock_state {
   int failing_call;                /* Counted from 1. */
   bool lacks_clusters;
   int moved_maps;
+  int function_launches; /* Those given a context's function, and not the kernel. */
   void (*on_launch)(void **parameters);
   struct mock_context primary[MOCK_DEVICES];
 
