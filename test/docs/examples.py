@@ -90,9 +90,6 @@ class Page:
                 self.verify_op(block.text)
             case _, "from", [] if path:
                 compare_excerpt(block, path)
-            
-            case "sh", "elsewhere", []:
-                pass
             case "text", "figure", []:
                 pass
             case _:

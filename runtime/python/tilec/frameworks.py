@@ -251,7 +251,7 @@ class PyTorch(Framework):
 
 
 def _address(library: ctypes.CDLL, name: str) -> int:
-    return ctypes.cast(getattr(library, name, None), ctypes.c_void_p).value or 0
+    return ctypes.cast(library[name], ctypes.c_void_p).value or 0 if hasattr(library, name) else 0
 
 
 def of_type(kind: type) -> Framework:
