@@ -1,18 +1,18 @@
 //===- MinCut.cpp - The cheapest set of yes-or-no decisions ---------------===//
 //
-// Decisions on the source's side of the cut say yes. The flow is found by
-// shortest augmenting paths.
+// A decision with a negative extra supplies flow, and one with a positive extra
+// demands it. Push-relabel passes each demand on towards the nearest supply.
+// The decisions that a remaining supply still reaches then say yes.
 //
 //===----------------------------------------------------------------------===//
 
 #include "lowering/gpu/layouts/MinCut.h"
 
-#include <limits>
+#include "llvm/ADT/STLExtras.h"
 
 using namespace tile;
 
-MinCut::MinCut(size_t decisions)
-    : source(decisions), sink(decisions + 1), extras(decisions), leaving(decisions + 2) {}
+MinCut::MinCut(size_t decisions) : extras(decisions), leaving(decisions) {}
 
 void MinCut::addCost(size_t decision, int64_t extra) { extras[decision] += extra; }
 
@@ -34,33 +34,59 @@ void MinCut::addArc(size_t from, size_t to, int64_t capacity) {
   arcs.push_back({from, 0});
 }
 
-llvm::BitVector MinCut::solve() {
-  for (size_t decision = 0; decision < extras.size(); ++decision) {
-    addArc(decision, sink, extras[decision]);
-    addArc(source, decision, -extras[decision]);
+std::vector<size_t> MinCut::measureDistances() {
+  std::vector<size_t> reached;
+  distances.assign(extras.size(), extras.size());
+  for (size_t decision = 0; decision < extras.size(); ++decision)
+    if (extras[decision] < 0) {
+      distances[decision] = 0;
+      reached.push_back(decision);
+    }
+  for (size_t next = 0; next < reached.size(); ++next)
+    for (size_t arc : leaving[reached[next]])
+      if (size_t to = arcs[arc].to; arcs[arc].capacity > 0 && distances[to] == extras.size()) {
+        distances[to] = distances[reached[next]] + 1;
+        reached.push_back(to);
+      }
+  return reached;
+}
+
+void MinCut::passOn(size_t decision, std::vector<size_t> &pending) {
+  size_t nearest = extras.size();
+  for (size_t arc : leaving[decision]) {
+    size_t from = arcs[arc].to;
+    int64_t &capacity = arcs[arc ^ 1].capacity;
+    if (extras[decision] > 0 && capacity > 0 && distances[from] < distances[decision]) {
+      int64_t flow = std::min(extras[decision], capacity);
+      capacity -= flow;
+      arcs[arc].capacity += flow;
+      extras[decision] -= flow;
+      extras[from] += flow;
+      pending.push_back(from);
+    }
+    if (capacity > 0)
+      nearest = std::min(nearest, distances[from] + 1);
   }
-  std::vector<size_t> arrival(leaving.size());
+  if (extras[decision] > 0) {
+    distances[decision] = nearest;
+    pending.push_back(decision);
+  }
+}
+
+llvm::BitVector MinCut::solve() {
   while (true) {
-    llvm::BitVector reached(leaving.size());
-    reached.set(source);
-    std::vector<size_t> queue = {source};
-    for (size_t next = 0; next < queue.size() && !reached[sink]; ++next)
-      for (size_t arc : leaving[queue[next]])
-        if (size_t to = arcs[arc].to; arcs[arc].capacity > 0 && !reached[to]) {
-          reached.set(to);
-          arrival[to] = arc;
-          queue.push_back(to);
-        }
-    if (!reached[sink]) {
-      reached.resize(extras.size());
-      return reached;
+    std::vector<size_t> pending = measureDistances();
+    if (llvm::none_of(pending, [&](size_t decision) { return extras[decision] > 0; })) {
+      llvm::BitVector yes(extras.size());
+      for (size_t decision : pending)
+        yes.set(decision);
+      return yes;
     }
-    int64_t flow = std::numeric_limits<int64_t>::max();
-    for (size_t at = sink; at != source; at = arcs[arrival[at] ^ 1].to)
-      flow = std::min(flow, arcs[arrival[at]].capacity);
-    for (size_t at = sink; at != source; at = arcs[arrival[at] ^ 1].to) {
-      arcs[arrival[at]].capacity -= flow;
-      arcs[arrival[at] ^ 1].capacity += flow;
-    }
+    // Distances go stale, so they are measured again after about as much work as that takes.
+    std::ranges::reverse(pending);
+    for (size_t next = 0; next < std::min(pending.size(), 8 * extras.size()); ++next)
+      if (size_t decision = pending[next];
+          extras[decision] > 0 && distances[decision] < extras.size())
+        passOn(decision, pending);
   }
 }

@@ -31,8 +31,13 @@ private:
   };
 
   void addArc(size_t from, size_t to, int64_t capacity);
+  /// Returns the decisions that a supply reaches, the nearest first.
+  std::vector<size_t> measureDistances();
+  /// Moves the demand of `decision` to nearer neighbours, or else finds that it is further away.
+  void passOn(size_t decision, std::vector<size_t> &pending);
 
-  size_t source, sink;
+  /// From a supply, at least; the number of decisions if none reaches it.
+  std::vector<size_t> distances;
   std::vector<int64_t> extras;
   /// Arcs come in pairs: `arcs[i ^ 1]` is the reverse of `arcs[i]`.
   std::vector<Arc> arcs;
