@@ -1,5 +1,6 @@
 //===- ThreadsTest.cpp - Collectives, deadlocks and scalar instructions ---===//
 
+#include "compiler/simulator/Fibers.h"
 #include "test/simulator/Fixture.h"
 
 namespace tile {
@@ -112,6 +113,13 @@ TEST_F(Threads, ScalarInstructions) {
   ASSERT_EQ(run(kernel), "");
   for (size_t index = 0; index < cases.size(); ++index)
     EXPECT_EQ(out.get<uint32_t>(index), cases[index].bits) << cases[index].expression;
+}
+
+// Each stack takes two mappings, of which Linux gives a process 65,530 by default.
+TEST(Fibers, GrowingTheStacksUnmapsTheOldOnes) {
+  tile::sim::Fibers fibers;
+  for (size_t pages = 1; pages <= 40; ++pages)
+    ASSERT_EQ(llvm::toString(fibers.reserve(1024, pages << 12)), "");
 }
 
 } // namespace
