@@ -125,14 +125,14 @@ private:
                      product.lhs.type() == product.rhs.type() &&
                      isa<Float4E2M1FNType>(product.lhs.type());
     Value sums;
-    bool usesIntegers = usesCodes && !kernel.target.convertsE2M1;
+    
     if (usesCodes) {
       kernel.explain(op, Twine("dot: one column, so blocks of 4-bit codes are summed as ") +
-                             (usesIntegers ? "integers" : "pairs of f16"));
-      auto type = RankedTensorType::get({rows, blocks, 1}, usesIntegers ? b.getI32Type() : element);
+                             (kernel.target.convertsE2M1 ? "pairs of f16" : "integers"));
+      auto type = RankedTensorType::get({rows, blocks, 1}, element);
       sums = lower::CodeDotOp::create(b, type, b.reshape(product.lhs.values, shape),
                                       spread(product.rhs.values));
-      sums = b.convert(sums, element);
+      
     } else {
       kernel.explain(op, "dot: one row or column, so it is multiplied and summed without MMA");
       sums = b.sum(b.multiply(b.reshape(widen(product.lhs, element), shape),
@@ -141,15 +141,9 @@ private:
     }
     sums = b.reshape(sums, {rows, blocks});
 
-    Value shared;
+    Value scale;
     if (product.rhs.scales)
-      shared = b.reshape(b.convert(product.rhs.scales, element), {1, blocks});
-    if (usesIntegers) {
-      // Folded into a narrow scale the factor is exact, and is applied once for all rows.
-      Value &scaled = shared && fitsF16(getElementTypeOrSelf(product.rhs.scales)) ? shared : sums;
-      scaled = b.multiply(scaled, b.splat(tileType(scaled), b.getF32FloatAttr(0.25F)));
-    }
-    Value scale = shared ? b.broadcast(shared, {rows, blocks}) : Value();
+      scale = b.broadcast(b.reshape(b.convert(product.rhs.scales, element), {1, blocks}), {rows, blocks});
     if (product.lhs.scales) {
       Value own = b.convert(product.lhs.scales, element);
       scale = scale ? b.multiply(own, scale) : own;

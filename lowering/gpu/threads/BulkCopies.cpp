@@ -13,6 +13,8 @@
 #include "lowering/gpu/WideAccess.h"
 #include "lowering/gpu/threads/Window.h"
 
+#include "llvm/Support/SaveAndRestore.h"
+
 using namespace mlir;
 using namespace tile;
 
@@ -22,6 +24,10 @@ static constexpr int64_t farOutside = -(int64_t{1} << 24);
 static SharedLayout bufferOf(AccessOp access) {
   return SharedLayout(bufferType(access->getOperand(0)));
 }
+
+/// A copy of `thread` that stays in a rare branch. What is computed from it there is then not
+/// moved out of the loops around, where it would hold registers for nothing.
+static Value pinned(Machine &machine, Value thread) { return machine.shuffleXor(thread, 0); }
 
 /// The whole tile, unless the copy is multicast.
 static CopyShare ownShare(const Kernel &kernel, AccessOp access) {
@@ -189,6 +195,7 @@ void ThreadEmitter::emit(lower::TrimOp op) {
     });
   };
   when(endsEarly(op), [&] {
+    llvm::SaveAndRestore own(thread, pinned(machine, thread));
     forEachPiece(shared, width, trimChunk);
     machine.bulk->fenceShared();
     barrier();
@@ -230,7 +237,7 @@ void ThreadEmitter::emit(lower::CopyOutOp op) {
   // An earlier copy may still be writing the same place.
   asLeaderFor(op.getBuffer(), [&] { machine.bulk->waitBulkStores(true); });
   barrier();
-  for (lower::CopyOutOp copy : copies)
+  for (llvm::SaveAndRestore own(thread, pinned(machine, thread)); lower::CopyOutOp copy : copies)
     copyByElement(copy, slotPointer(copy.getBuffer(), {}));
   // Every thread has read every group's part.
   if (partedAxis(op.getBuffer()))

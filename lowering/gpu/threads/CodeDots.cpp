@@ -43,7 +43,7 @@ void ThreadEmitter::sumAsHalves(lower::CodeDotOp op) {
 /// gives zero. So one look-up gives the positive values, and another, with the signs flipped, gives
 /// the negative ones.
 void ThreadEmitter::emit(lower::CodeDotOp op) {
-  if (getElementTypeOrSelf(op).isF32())
+  if (kernel.target.convertsE2M1)
     return sumAsHalves(op);
   constexpr uint32_t nibbleSigns = 0x88888888, byteSigns = 0x80808080;
   auto positives = [&](Expr codes, int half) {
@@ -66,13 +66,14 @@ void ThreadEmitter::emit(lower::CodeDotOp op) {
   Values lhs = words.pack(values[op.getLhs()]), rhs = words.pack(values[op.getRhs()]), results;
   size_t perResult = shapeOf(op.getLhs()).back() / 8;
   for (size_t first = 0; first < lhs.size(); first += perResult) {
-    Value added = i32(0), subtracted = added;
+    // These bits are an `f32` whose last place is 1/4, so the sums need no conversion.
+    Value added = i32(0x4a400000), subtracted = added;
     for (size_t index : llvm::seq(first, first + perResult))
       for (auto [half, factors] : llvm::zip_equal(decode(lhs[index]), decodeSigned(rhs[index]))) {
         added = machine.dotBytes(half.first, factors, added);
         subtracted = machine.dotBytes(half.second, factors, subtracted);
       }
-    results.push_back(Expr(b, added) - subtracted);
+    results.push_back(Expr(b, added).bitcast(b.getF32Type()) - Expr(b, subtracted).bitcast(b.getF32Type()));
   }
   values[op] = results;
 }
