@@ -273,8 +273,7 @@ def Lower_PadOp : Lower_Op<"pad", [Pure, SameOperandsAndResultElementType]> {
 def Lower_CodeDotOp : Lower_Op<"code_dot", [Pure, AllTypesMatch<["lhs", "rhs"]>]> {
   let summary = "Sums products of `f4E2M1FN` values along the last axis, exactly";
   let description = [{
-    The last axis is a multiple of 16, and has size 1 in the result. An `f32` result is
-    the sum. Twice such a value is an integer, and an `i32` result is four times the sum.
+    The last axis is a multiple of 16, and has size 1 in the `f32` result.
   }];
   let arguments = (ins Tile_Tile:$lhs, Tile_Tile:$rhs);
   let results = (outs Tile_Tile:$result);

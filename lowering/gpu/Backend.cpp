@@ -26,10 +26,15 @@ static constexpr StringLiteral latePasses =
     "instcombine<no-verify-fixpoint>,simplifycfg,adce)";
 
 namespace {
-/// This pass of the back end is quadratic in a tile's addresses, and finds little.
+/// Straight-line strength reduction is quadratic in a tile's addresses, and finds little. That of
+/// loops keeps a pointer for each row, which an assembler of virtual code is better off without.
 struct SlowPassFilter : llvm::OptPassGate {
-  bool shouldRunPass(StringRef name, StringRef /*unit*/) const override { return name != "slsr"; }
+  explicit SlowPassFilter(bool isVirtual) : isVirtual(isVirtual) {}
+  bool shouldRunPass(StringRef name, StringRef /*unit*/) const override {
+    return name != "slsr" && !(isVirtual && name == "Loop Strength Reduction");
+  }
   bool isEnabled() const override { return true; }
+  bool isVirtual;
 };
 } // namespace
 
@@ -86,7 +91,7 @@ FailureOr<std::string> tile::generateCode(const llvm::Module &module, const Targ
     return failure();
   llvm::LLVMContext &context = module.getContext();
   llvm::OptPassGate &usual = context.getOptPassGate();
-  SlowPassFilter filter;
+  SlowPassFilter filter(machine->getTargetTriple().isNVPTX());
   context.setOptPassGate(filter);
   passes.run(*llvm::CloneModule(module));
   context.setOptPassGate(usual);

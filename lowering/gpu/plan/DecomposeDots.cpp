@@ -125,14 +125,14 @@ private:
                      product.lhs.type() == product.rhs.type() &&
                      isa<Float4E2M1FNType>(product.lhs.type());
     Value sums;
-    
+
     if (usesCodes) {
       kernel.explain(op, Twine("dot: one column, so blocks of 4-bit codes are summed as ") +
                              (kernel.target.convertsE2M1 ? "pairs of f16" : "integers"));
       auto type = RankedTensorType::get({rows, blocks, 1}, element);
       sums = lower::CodeDotOp::create(b, type, b.reshape(product.lhs.values, shape),
                                       spread(product.rhs.values));
-      
+
     } else {
       kernel.explain(op, "dot: one row or column, so it is multiplied and summed without MMA");
       sums = b.sum(b.multiply(b.reshape(widen(product.lhs, element), shape),
@@ -143,7 +143,8 @@ private:
 
     Value scale;
     if (product.rhs.scales)
-      scale = b.broadcast(b.reshape(b.convert(product.rhs.scales, element), {1, blocks}), {rows, blocks});
+      scale = b.broadcast(b.reshape(b.convert(product.rhs.scales, element), {1, blocks}),
+                          {rows, blocks});
     if (product.lhs.scales) {
       Value own = b.convert(product.lhs.scales, element);
       scale = scale ? b.multiply(own, scale) : own;

@@ -73,7 +73,8 @@ void ThreadEmitter::emit(lower::CodeDotOp op) {
         added = machine.dotBytes(half.first, factors, added);
         subtracted = machine.dotBytes(half.second, factors, subtracted);
       }
-    results.push_back(Expr(b, added).bitcast(b.getF32Type()) - Expr(b, subtracted).bitcast(b.getF32Type()));
+    results.push_back(Expr(b, added).bitcast(b.getF32Type()) -
+                      Expr(b, subtracted).bitcast(b.getF32Type()));
   }
   values[op] = results;
 }
