@@ -111,3 +111,42 @@ def chosen(a: f16[64, K], b: f16[3, K, 32], which: i32[1], out: Out[f32[64, 32]]
 def teams_copy_from_a_loaded_address(run):
     a, b = integers("f16", 64, 384), integers("f16", 3, 384, 32)
     run(a, b, np.int32([2]), exact(wide(a) @ wide(b[2])), layouts=["padded"])
+
+
+@case(
+    """
+    @export
+    def repeats(a: f16[128, 384], b: f16[K, 128], y: Out[f32[128, 128]]):
+        for _ in grid(1, warps=8):
+            total = f32(arange(128)[:, None] + 0 * arange(128)[None, :])
+            i = 0
+            while max(dot(a[:, :], b[i : i + 384, :])) > 0:
+                total = total + total.T
+                i += 384
+            y[:, :] = total
+    """,
+    targets=["sm_90a"],
+)
+def a_while_condition_refills_what_its_body_read(run):
+    a, b = integers("f16", 128, 384, low=1), integers("f16", 768, 128, low=1)
+    i = np.arange(128.0)
+    run(a, b, exact(2 * (i[:, None] + i)), layouts=["dense"])
+
+
+@case(
+    """
+    @export
+    def lagging(x: f16[T, 16, 256], J: i64, y: Out[f32[T, 2, 16, 128]]):
+        for _ in grid(1, warps=4, teams=2):
+            last = zeros(f16, 128, 256)
+            for t in range(T, stages=2):
+                for j in range(J, stages=1):
+                    y[t, j, :, :] = dot(f16(full(f32, j + 1, 16, 256)), last.T)
+                last = f16(dot(f16(full(f32, t + 1, 128, 16)), x[t, :, :]))
+    """,
+    targets=["sm_90a"],
+)
+def a_large_carried_tile_is_read_in_its_teams_turn(run):
+    x = integers("f16", 4, 16, 256, low=-2, high=2)
+    sums = np.r_[0, (wide(x).sum((1, 2)) * np.arange(1, 5))[:-1]]
+    run(x, 2, exact(np.multiply.outer(np.outer(sums, [1, 2]), np.ones((16, 128)))), layouts=["dense"])

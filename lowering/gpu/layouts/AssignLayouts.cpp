@@ -197,7 +197,9 @@ void mergeDuplicates(func::FuncOp function) {
 /// An operand that would fill half the registers throughout a loop is read in each trip instead.
 void sinkIfLarge(Kernel &kernel, lower::ReadOp read) {
   int64_t words = countRegisters(layoutOf(read), shapeOf(read)) * bitsOf(read.getType()) / 32;
-  if (2 * words <= kernel.registerBudget())
+  // A baton holds its tile only during the turn.
+  if (2 * words <= kernel.registerBudget() ||
+      read.getBuffer().getDefiningOp()->hasAttr(plan::baton))
     return;
   SmallVector<Operation *> moved;
   Operation *user = read;

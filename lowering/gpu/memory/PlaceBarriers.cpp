@@ -210,7 +210,8 @@ bool isReadAgainFirst(lower::ReadOp read) {
 bool mayFollow(const Kernel &kernel, Operation *first, Operation *second) {
   for (Operation *op = first; op != kernel.function; op = op->getParentOp()) {
     Operation *other = op->getBlock()->findAncestorOpInBlock(*second);
-    if (other && (op->isBeforeInBlock(other) || op->getParentOfType<LoopLikeOpInterface>()))
+    if (other && (op->isBeforeInBlock(other) || op->getParentOfType<LoopLikeOpInterface>() ||
+                  (op == other && isa<LoopLikeOpInterface>(op))))
       return true;
   }
   return kernel.hasProducer();
