@@ -31,7 +31,7 @@ def reference(incoming, x, mask, weight, bias, left, right, left_gate, right_gat
     return mixed * sigmoid_of(out_gate) @ out_proj.T
 
 
-def check(run, batch, length, dim, *, masked, cauchy=False, type="f32", incoming=None):
+def check(run, batch, length, dim, *, masked, cauchy=False, type="f32", incoming=None, padding=0):
     """`incoming` is None for the function that has no such parameter."""
     pairs = (batch, length, length)
     x = np.float32(2 * rng.standard_cauchy((*pairs, dim))) if cauchy else normal("f32", *pairs, dim)
@@ -42,6 +42,9 @@ def check(run, batch, length, dim, *, masked, cauchy=False, type="f32", incoming
         *(normal("f32", HIDDEN) for _ in range(2)),
         normal("f32", dim, HIDDEN) / dim**0.5,
     ]
+    if padding:
+        x[:, -padding:] = x[:, :, -padding:] = 0
+        weights[0][:], weights[1][:] = 1, 0
     if type != "f32":
         x, mask, *weights = (convert(array, type) for array in (x, mask, *weights))
     expected = reference(incoming, *map(wide, [x, mask, *weights]))
@@ -55,6 +58,8 @@ def check(run, batch, length, dim, *, masked, cauchy=False, type="f32", incoming
 def odd_length(run):
     check(run, 1, 37, 128, masked=True)
     check(run, 1, 37, 128, masked=False, cauchy=True)
+    # Pairs of zeros under a norm with no bias have edges of zero, whose noise the next norm magnifies.
+    check(run, 1, 8, 128, masked=False, padding=2)
 
 
 @kernel_case("trimul")
