@@ -160,7 +160,7 @@ class Page:
 
 def commands_of(text):
     """Without comments, and without what marks a command in a lit test."""
-    return re.sub(r"^RUN:| +# .*", "", text, flags=re.MULTILINE)
+    return re.sub(r"^RUN[:]| +# .*", "", text, flags=re.MULTILINE)
 
 
 def compare_excerpt(block, path):
