@@ -28,7 +28,14 @@ def odd_sizes(run):
     check(run, [(1, 2, 70, 290, 64, False), (1, 1, 270, 270, 128, True), (2, 1, 3, 0, 64, True)])
 
 
-@kernel_case("attention", large=True)
-def larger(run):
-    shapes = [(2, 40, 1000, 1100), (1, 3, 2048, 2048), (3, 2, 700, 130)]
-    check(run, [(*s, size, causal) for s in shapes for size in (64, 128) for causal in (0, 1)])
+def larger(size, causal):
+    @kernel_case("attention", name=f"larger_D{size}{'_causal' * causal}", large=True)
+    def _(run):
+        shapes = [(2, 40, 1000, 1100), (1, 3, 2048, 2048), (3, 2, 700, 130)]
+        check(run, [(*shape, size, causal) for shape in shapes])
+
+
+# Separate cases, because each reference takes seconds.
+for size in (64, 128):
+    for causal in (0, 1):
+        larger(size, causal)
