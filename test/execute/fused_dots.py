@@ -206,7 +206,10 @@ def reordered_query(depth, offset):
         name=f"reordered_query_{depth}_from_{offset}",
     )
     def check(run):
-        q, k = integers("f32", 16, depth, low=-4, high=4), integers("f8e4m3", 200, 320, low=-4, high=4)
+        q, k = (
+            integers("f32", 16, depth, low=-4, high=4),
+            integers("f8e4m3", 200, 320, low=-4, high=4),
+        )
         padded = np.pad(wide(k), ((0, 0), (128, 128)))[:, 128 + offset : 128 + offset + depth]
         run(q, k, exact((wide(q) - 1) @ padded.T))
 

@@ -149,4 +149,9 @@ def a_while_condition_refills_what_its_body_read(run):
 def a_large_carried_tile_is_read_in_its_teams_turn(run):
     x = integers("f16", 4, 16, 256, low=-2, high=2)
     sums = np.r_[0, (wide(x).sum((1, 2)) * np.arange(1, 5))[:-1]]
-    run(x, 2, exact(np.multiply.outer(np.outer(sums, [1, 2]), np.ones((16, 128)))), layouts=["dense"])
+    run(
+        x,
+        2,
+        exact(np.multiply.outer(np.outer(sums, [1, 2]), np.ones((16, 128)))),
+        layouts=["dense"],
+    )

@@ -58,7 +58,7 @@ def check(run, batch, length, dim, *, masked, cauchy=False, type="f32", incoming
 def odd_length(run):
     check(run, 1, 37, 128, masked=True)
     check(run, 1, 37, 128, masked=False, cauchy=True)
-    # Pairs of zeros under a norm with no bias have edges of zero, whose noise the next norm magnifies.
+    # With no bias, pairs of zeros have edges of zero, whose noise the next norm magnifies.
     check(run, 1, 8, 128, masked=False, padding=2)
 
 
