@@ -16,6 +16,8 @@
 #include "llvm/Target/TargetMachine.h"
 #include "llvm/Transforms/Utils/ModuleUtils.h"
 
+#include <dlfcn.h>
+
 using namespace llvm;
 
 namespace tile {
@@ -73,6 +75,12 @@ static std::string hideAllBut(const StringSet<> &visible, StringRef bytes) {
   return hidden;
 }
 
+static bool isInCLibrary(const std::string &name) {
+  // A search of the maths library goes on to libc.
+  static void *library = dlopen("libm.so.6", RTLD_LAZY);
+  return library && dlsym(library, name.c_str());
+}
+
 FailureOr<std::string> emitObject(Compilation &compilation, HostCode &host) {
   StringSet<> used = symbolsOfRuntime(), visible = visibleSymbolsOf(host);
   for (const Export &entry : host.signatures.exports)
@@ -80,6 +88,10 @@ FailureOr<std::string> emitObject(Compilation &compilation, HostCode &host) {
       return mlir::emitError(entry.location, "'")
              << entry.name << "' would replace the C library's function; export it under another "
              << "name";
+  for (const Export &entry : host.signatures.exports)
+    if (isInCLibrary(entry.name))
+      mlir::emitWarning(entry.location, "in a program that links it, '")
+          << entry.name << "' replaces the C library's function; export it under another name";
   addDestructor(*host.module);
   for (GlobalValue &value : host.module->global_values())
     if (!value.isDeclaration() && value.hasExternalLinkage() && !visible.contains(value.getName()))

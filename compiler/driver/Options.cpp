@@ -29,7 +29,7 @@ std::string helpText() {
   return formatv(R"(usage: tilec FILE --target T[,T...] -o NAME.o|NAME.so [options]
        tilec FILE [--target T] --emit=STAGE [-o FILE] [options]
        tilec check FILE... [--target T[,T...]] [options]
-       tilec FILE --target T[,T...] --report[=json] [options]
+       tilec FILE --target T[,T...] --explain|--report[=json] [options]
        tilec run FILE [--entry F] [--target T] [--simulate] [NAME=VALUE...] -o DIR [options]
        tilec bench|tune FILE [--entry F] [--target T] [NAME=VALUE...] [options]
 
@@ -69,13 +69,37 @@ examples:
                  join(targetNames(), ", "), stages);
 }
 
+/// The target for a chip that is named as other tools or its maker do. Empty if none is known.
+static StringRef targetForChip(StringRef name) {
+  std::string chip = name.lower();
+  StringRef number = chip;
+  unsigned architecture = 0;
+  if ((number.consume_front("sm_") || number.consume_front("sm")) &&
+      !number.consumeInteger(10, architecture) && architecture >= 80)
+    return architecture == 90 ? "sm_90a" : architecture == 100 ? "sm_100a" : "sm_80";
+  return StringSwitch<StringRef>(chip)
+      .Case("a100", "sm_80")
+      .Cases({"h100", "h200"}, "sm_90a")
+      .Case("b200", "sm_100a")
+      .StartsWith("mi300", "gfx942")
+      .StartsWith("mi325", "gfx942")
+      .StartsWith("mi35", "gfx950")
+      .Default("");
+}
+
+static Error refuseTarget(StringRef name) {
+  StringRef meant = targetForChip(name);
+  return createStringError("unknown target '" + name + "'; " +
+                           (meant.empty() ? "the targets are " + join(targetNames(), ", ")
+                                          : "that chip runs the code of " + meant.str()));
+}
+
 static Error addTargets(Options &options, StringRef list) {
   SmallVector<StringRef> names;
   list.split(names, ',');
   for (StringRef name : names) {
     if (!is_contained(targetNames(), name))
-      return createStringError("unknown target '" + name + "'; the targets are " +
-                               join(targetNames(), ", "));
+      return refuseTarget(name);
     if (!is_contained(options.targets, name))
       options.targets.push_back(name.str());
   }
@@ -202,7 +226,7 @@ static Error checkEmit(const Options &options) {
                            " the stages are " + join(stageNames(target), ", "));
 }
 
-static Error checkCompile(const Options &options) {
+static Error checkCompile(Options &options) {
   if (options.simulate || !options.entry.empty())
     return createStringError("--simulate and --entry are for tilec run");
   if (options.command == Options::Command::Check)
@@ -216,13 +240,22 @@ static Error checkCompile(const Options &options) {
   StringRef output = options.output;
   if (output.empty() && !options.report.empty())
     return Error::success();
+  if (output.empty() && options.explain) {
+    options.command = Options::Command::Check;
+    return Error::success();
+  }
   if (!output.ends_with(".o") && !output.ends_with(".so"))
-    return createStringError("name the output with -o NAME.o or -o NAME.so");
+    return createStringError("name the output with -o NAME.o or -o NAME.so, or choose another kind "
+                             "with --emit=STAGE");
   return Error::success();
 }
 
 Expected<Options> parseOptions(ArrayRef<const char *> arguments) {
   Options options;
+  if (arguments.size() == 1 && StringRef(arguments.front()) == "help") {
+    options.command = Options::Command::Help;
+    return options;
+  }
   if (!arguments.empty() && StringRef(arguments.front()) == "run") {
     options.command = Options::Command::Run;
     arguments.consume_front();
