@@ -6,6 +6,7 @@
 #include "llvm/Support/Process.h"
 
 #include <boost/context/detail/fcontext.hpp>
+#include <mutex>
 #include <sys/mman.h>
 
 namespace context = boost::context::detail;
@@ -77,6 +78,19 @@ void Fibers::abandon() {
   ready.clear();
   suspend();
   llvm_unreachable("an abandoned fiber is never resumed");
+}
+
+static std::mutex spareLock;
+static std::unique_ptr<Fibers> spare;
+
+BorrowedFibers::BorrowedFibers() {
+  std::scoped_lock alone(spareLock);
+  fibers = spare ? std::move(spare) : std::make_unique<Fibers>();
+}
+
+BorrowedFibers::~BorrowedFibers() {
+  std::scoped_lock alone(spareLock);
+  std::swap(spare, fibers);
 }
 
 } // namespace tile::sim

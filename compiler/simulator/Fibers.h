@@ -7,6 +7,7 @@
 #include "llvm/Support/Error.h"
 #include "llvm/Support/Memory.h"
 
+#include <memory>
 #include <vector>
 
 namespace tile::sim {
@@ -38,6 +39,15 @@ private:
   std::vector<unsigned> ready;
   unsigned running = 0;
   unsigned previous = 0;
+};
+
+/// Each stack takes two of the 65,530 mappings that Linux gives a process by default. So stacks
+/// belong to a launch, and between launches the process keeps one set for all its simulators.
+struct BorrowedFibers {
+  BorrowedFibers();
+  ~BorrowedFibers();
+
+  std::unique_ptr<Fibers> fibers;
 };
 
 } // namespace tile::sim

@@ -38,7 +38,7 @@ struct Simulator::State {
 
   StringMap<Kernel> kernels;
   std::unique_ptr<sim::Jit> jit;
-  sim::Fibers fibers;
+
   sim::Memory memory;
 };
 
@@ -108,7 +108,8 @@ Error Simulator::launch(StringRef symbol, uint64_t blocks, unsigned threads, uns
   if (Error error = state->compile(symbol, kernel))
     return error;
   const sim::CompiledKernel &code = *kernel.compiled;
-  if (Error error = state->fibers.reserve(kernel.clusterBlocks * threads, code.stackBytes))
+  sim::BorrowedFibers borrowed;
+  if (Error error = borrowed.fibers->reserve(kernel.clusterBlocks * threads, code.stackBytes))
     return error;
 
   for (const auto &[name, bytes] : code.globals)
@@ -130,7 +131,7 @@ Error Simulator::launch(StringRef symbol, uint64_t blocks, unsigned threads, uns
   }
   for (uint64_t index = 0; index < blocks; index += kernel.clusterBlocks) {
     state->memory.startCluster(kernel.clusterBlocks, sharedBytes);
-    sim::Cluster cluster(launch, index, state->fibers, state->memory);
+    sim::Cluster cluster(launch, index, *borrowed.fibers, state->memory);
     if (Error error = cluster.run([&] { code.runThread(parameters); }))
       return error;
     if (counted)

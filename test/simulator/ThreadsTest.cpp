@@ -3,6 +3,10 @@
 #include "compiler/simulator/Fibers.h"
 #include "test/simulator/Fixture.h"
 
+#include "llvm/AsmParser/Parser.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Support/SourceMgr.h"
+
 namespace tile {
 namespace {
 
@@ -120,6 +124,21 @@ TEST(Fibers, GrowingTheStacksUnmapsTheOldOnes) {
   tile::sim::Fibers fibers;
   for (size_t pages = 1; pages <= 40; ++pages)
     ASSERT_EQ(llvm::toString(fibers.reserve(1024, pages << 12)), "");
+}
+
+TEST(Fibers, IdleSimulatorsHoldNoStacks) {
+  llvm::LLVMContext context;
+  llvm::SMDiagnostic problem;
+  std::unique_ptr<llvm::Module> module = llvm::parseAssemblyString(
+      R"(target triple = "nvptx64-nvidia-cuda"
+         define ptx_kernel void @empty() { ret void })",
+      problem, context);
+  ASSERT_TRUE(module);
+  std::array<Simulator, 40> simulators;
+  for (Simulator &simulator : simulators) {
+    ASSERT_EQ(llvm::toString(simulator.load(*module)), "");
+    ASSERT_EQ(llvm::toString(simulator.launch("empty", 1, 1024, 0, nullptr)), "");
+  }
 }
 
 } // namespace

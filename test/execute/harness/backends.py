@@ -113,7 +113,7 @@ class InProcess:
         self._jit.tile_jit_take_traffic.restype = ctypes.c_char_p
 
     def function(self, case):
-        # Only the last program is kept, since each holds the stacks of its simulated threads.
+        # Only the last program is kept, or a long run would fill the memory.
         if (path := case.path(self._sources)) != self._path:
             compiled = self._compile(path)
             if self._program:
