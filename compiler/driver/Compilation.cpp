@@ -187,6 +187,16 @@ LogicalResult Compilation::addCpuImage(ModuleOp kernels, HostCode &host,
   return success();
 }
 
+static std::vector<std::string> viewNamesOf(func::FuncOp kernel) {
+  std::vector<std::string> names;
+  for (auto [index, type] : llvm::enumerate(kernel.getArgumentTypes()))
+    if (isa<ViewType>(type)) {
+      auto name = kernel.getArgAttrOfType<StringAttr>(index, attr::name);
+      names.push_back(name ? name.str() : "");
+    }
+  return names;
+}
+
 LogicalResult Compilation::addGpuImages(ModuleOp kernels, StringRef target, HostCode &host,
                                         std::vector<Image> &images) {
   if (givenOptions.simulate) {
@@ -199,6 +209,8 @@ LogicalResult Compilation::addGpuImages(ModuleOp kernels, StringRef target, Host
     image.kernels = code->kernels;
     image.driverSymbol = simulatedDriverSymbol;
     host.simulatedKernels = std::move(code->module);
+    for (auto kernel : kernels.getOps<func::FuncOp>())
+      host.viewNames[kernel.getName()] = viewNamesOf(kernel);
     return success();
   }
 

@@ -22,6 +22,8 @@ struct HostCode {
   Signatures signatures; ///< Valid while the compilation lasts.
   std::unique_ptr<llvm::Module> module;
   std::unique_ptr<llvm::Module> simulatedKernels; ///< With `Options::simulate`.
+  /// With that too: by kernel, what the source calls each of its views. A name may be empty.
+  llvm::StringMap<std::vector<std::string>> viewNames;
   std::vector<std::string> visibleSymbols; ///< What an object shows beside the exported functions.
 };
 

@@ -14,7 +14,9 @@
 //===----------------------------------------------------------------------===//
 
 #include "compiler/frontend/Evaluator.h"
+
 #include "compiler/frontend/Indexing.h"
+#include "dialects/tile/Attributes.h"
 
 using namespace mlir;
 
@@ -154,8 +156,11 @@ LogicalResult Evaluator::assign(const Expr &target, const Object &value) {
     else if (const auto *known = number.as<Constant>(); known && known->isFloat())
       number = e.constant(*known, e.f32);
   });
-  if (auto *tensor = std::get_if<Tensor>(&assigned); tensor && tensor->name == "scratch")
+  if (auto *tensor = std::get_if<Tensor>(&assigned); tensor && tensor->name == "scratch") {
     tensor->name = target.text;
+    if (auto scratch = tensor->view.getDefiningOp<ScratchOp>())
+      scratch->setAttr(attr::name, e.getStringAttr(target.text));
+  }
   session.note(target.location, target.text, assigned);
   scope.set(target.text, std::move(assigned));
   return success();

@@ -55,6 +55,7 @@ LoadedProgram::~LoadedProgram() {
 Error LoadedProgram::link(HostCode &host, TargetMachine &machine) {
   if (host.simulatedKernels) {
     simulated = std::make_unique<SimulatedDriver>();
+    simulated->viewNames = host.viewNames;
     if (Error error = simulated->simulator.load(*host.simulatedKernels))
       return error;
   }

@@ -32,7 +32,7 @@ static bool encodeMap(void *map, const tile_rt_map_shape *shape) {
 
 /// Lets the kernel touch one of its views: the arguments that start there, or else scratch.
 static void addBuffer(Simulator &simulator, const tile_rt_frame &frame, const int64_t *words,
-                      tile_rt_view view, bool inputsAreSettled) {
+                      tile_rt_view view, llvm::StringRef name, bool inputsAreSettled) {
   tile_rt_span span = tile_rt_span_of(words, view);
   if (span.begin == span.end)
     return;
@@ -41,7 +41,9 @@ static void addBuffer(Simulator &simulator, const tile_rt_frame &frame, const in
        llvm::ArrayRef(frame.variant->parameters, frame.function->parameter_count))
     if (parameter.view.rank >= 0 && frame.words[parameter.view.word] == words[view.word])
       owner = &parameter;
-  simulator.addBuffer(owner ? owner->name : "scratch", reinterpret_cast<const void *>(span.begin),
+  if (owner)
+    name = owner->name;
+  simulator.addBuffer(name.empty() ? "scratch" : name, reinterpret_cast<const void *>(span.begin),
                       span.end - span.begin, !owner || owner->written);
   if (inputsAreSettled && owner && !owner->written)
     simulator.settleLastBuffer();
@@ -51,8 +53,10 @@ static tile_status simulateLaunch(tile_rt_frame *frame, const tile_rt_launch_req
   const auto &driver = *static_cast<const SimulatedDriver *>(frame->image->driver);
   std::lock_guard guard(driver.lock);
   driver.simulator.clearBuffers();
-  for (tile_rt_view view : llvm::ArrayRef(request->kernel->views, request->kernel->view_count))
-    addBuffer(driver.simulator, *frame, request->words, view,
+  const tile_rt_kernel &kernel = *request->kernel;
+  for (auto [view, name] : llvm::zip_equal(llvm::ArrayRef(kernel.views, kernel.view_count),
+                                           driver.viewNames.at(kernel.name)))
+    addBuffer(driver.simulator, *frame, request->words, view, name,
               frame->has_launched || !request->overlaps);
   const tile_rt_version &version = *request->version;
   driver.fault = llvm::toString(driver.simulator.launch(version.symbol, request->trips,

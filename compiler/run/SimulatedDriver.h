@@ -6,13 +6,18 @@
 #include "compiler/simulator/Simulator.h"
 #include "runtime/Driver.h"
 
+#include "llvm/ADT/StringMap.h"
+
 #include <mutex>
+#include <vector>
 
 namespace tile {
 
 /// Takes tensors in host memory, whether they claim to be on the CPU or on a GPU.
 struct SimulatedDriver : tile_rt_driver {
   SimulatedDriver();
+
+  llvm::StringMap<std::vector<std::string>> viewNames; ///< As in `HostCode`.
 
   // The runtime holds drivers as constants.
   mutable std::mutex lock;

@@ -3,31 +3,36 @@
 Nothing else would show that a change has made them slower there.
 """
 
-from pathlib import Path
-
 TARGETS = ("gfx942", "gfx950")
 # By program, the tensors that are too small to be worth 16 bytes a lane.
 MINOR_TENSORS = {
     "gdn_fwd_h": {"g"},
-    "mla_decode": {"kv_scale", "kv_scales", "kv_indptr", "qo_indptr", "kv_indices"},
+    "mla_decode": {
+        "kv_scale",
+        "kv_scales",
+        "kv_indptr",
+        "qo_indptr",
+        "kv_indices",
+        "masses",
+        "peaks",
+        "pieces",
+    },
     "nvfp4_gemv": {"a_scale", "b_scale", "out"},
-    "trimul": {"mask", "norm_weight", "norm_bias", "out_norm_weight", "out_norm_bias"},
+    "trimul": {
+        "mask",
+        "norm_weight",
+        "norm_bias",
+        "out_norm_weight",
+        "out_norm_bias",
+        "chosen_lift",
+    },
 }
-# All scratch tensors have one name, so the small ones are known by the bytes that a block moves.
-MINOR_SCRATCH_BYTES = {"mla_decode": 4096}
-# One that holds a single number is known by its name in the source.
-SCALAR_SCRATCH = "chosen_lift[0]"
 FULL_WIDTH = 16
 MOST_CONFLICTS = 0.1
 
 
 def is_watched(case, backend):
     return backend.simulated and backend.target in TARGETS and case.program in MINOR_TENSORS
-
-
-def source_at(location):
-    path, line, column = location.rsplit(":", 2)
-    return Path(path).read_text().splitlines()[int(line) - 1][int(column) - 1 :]
 
 
 def complaints(program, traffic):
@@ -39,13 +44,7 @@ def complaints(program, traffic):
             yield f"{kernel}: bank conflicts add {extra} cycles to {cycles}"
         for access in counts["global_accesses"]:
             tensor, width = access["tensor"], access["width"]
-            is_minor = tensor in MINOR_TENSORS[program] or (
-                tensor == "scratch"
-                and access["bytes"] < MINOR_SCRATCH_BYTES.get(program, 0) * counts["blocks"]
-            )
-            if width >= FULL_WIDTH or is_minor:
-                continue
-            if not source_at(access["location"]).startswith(SCALAR_SCRATCH):
+            if width < FULL_WIDTH and tensor not in MINOR_TENSORS[program]:
                 yield f"{kernel}: {width} bytes a lane of {tensor}, at {access['location']}"
 
 
