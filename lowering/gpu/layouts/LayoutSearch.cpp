@@ -26,10 +26,10 @@ namespace {
 constexpr int mostSweeps = 3;
 constexpr int64_t assumedTrips = 8;
 constexpr int64_t heaviestWeight = 4096;
-/// The cost of converting a tile in flight, which must never happen.
 /// A seed may reach every node. In a larger kernel, one that another has brought is not tried
 /// again.
 constexpr size_t mostNodesTriedAlone = 200;
+/// The cost of converting a tile in flight, which must never happen.
 constexpr int64_t forbidden = int64_t{1} << 44;
 
 std::vector<Node> buildNodes(func::FuncOp function) {
@@ -100,6 +100,7 @@ public:
       costs.push_back(weights.back() * rules.cost(node, choices.back()));
     }
     incident.resize(nodes.size());
+    knownCosts.resize(nodes.size());
     for (auto [index, node] : llvm::enumerate(nodes))
       for (auto [input, use] : llvm::enumerate(node.inputs)) {
         Value value = use->get();
@@ -159,6 +160,13 @@ private:
     return proposal;
   }
 
+  int64_t costOf(size_t node, const Choice &choice) {
+    for (const auto &[known, cost] : knownCosts[node])
+      if (known == choice)
+        return cost;
+    return knownCosts[node].emplace_back(choice, rules.cost(nodes[node], choice)).second;
+  }
+
   int64_t edgeCost(const Edge &edge, const Choice &maker, const Choice &user) {
     const Layout &from = maker[edge.from.port], &to = user[edge.to.port];
     if (from == to)
@@ -166,8 +174,8 @@ private:
     if (edge.isInFlight)
       return forbidden;
     // What was read from shared memory can be read again.
-    if (const Node &source = nodes[edge.from.node]; isa<lower::ReadOp>(source.op))
-      return edge.weight * rules.cost(source, {to});
+    if (isa<lower::ReadOp>(nodes[edge.from.node].op))
+      return edge.weight * costOf(edge.from.node, {to});
     return edge.weight *
            rules.conversionCost(tileType(nodes[edge.to.node].port(edge.to.port)), from, to);
   }
@@ -195,7 +203,7 @@ private:
     MinCut cut(nodes.size());
     DenseMap<size_t, int64_t> proposedCosts;
     for (auto &[node, choice] : proposal) {
-      proposedCosts[node] = weights[node] * rules.cost(nodes[node], choice);
+      proposedCosts[node] = weights[node] * costOf(node, choice);
       cut.addCost(node, proposedCosts[node] - costs[node]);
     }
     auto choiceOf = [&](size_t node, size_t switches) -> const Choice & {
@@ -235,6 +243,8 @@ private:
   std::vector<int64_t> weights;
   std::vector<Choice> choices;
   std::vector<int64_t> costs;
+  /// By node, and unweighted. Many seeds bring it the same few choices.
+  std::vector<std::vector<std::pair<Choice, int64_t>>> knownCosts;
   /// The choices that the seeds of this sweep have spread to each node.
   std::vector<SmallVector<Choice, 1>> offered;
   int64_t total = 0;
