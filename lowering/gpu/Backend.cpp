@@ -51,11 +51,12 @@ static void annotate(llvm::Function &function) {
 }
 
 std::unique_ptr<llvm::Module> tile::translateKernels(ModuleOp module, const Target &target,
-                                                     bool lineInfo, llvm::LLVMContext &context) {
+                                                     const GpuOptions &options,
+                                                     llvm::LLVMContext &context) {
   if (failed(lowerToLLVMDialect(module)))
     return nullptr;
   std::unique_ptr<llvm::TargetMachine> machine = target.backend.createTargetMachine(target);
-  if (lineInfo) {
+  if (options.lineInfo) {
     // PTX with line tables of its own would be assembled for a debugger, and be several times
     // slower.
     auto kind = machine->getTargetTriple().isNVPTX() ? LLVM::DIEmissionKind::DebugDirectivesOnly
@@ -76,8 +77,13 @@ std::unique_ptr<llvm::Module> tile::translateKernels(ModuleOp module, const Targ
   llvm::for_each(*translated, narrowIntegers);
   runLLVMPasses(*translated, *machine, latePasses);
   dropRangeClaims(*translated);
-  if (target.backend.finishKernel)
-    llvm::for_each(*translated, target.backend.finishKernel);
+  for (llvm::Function &function : *translated)
+    if (!function.isDeclaration())
+      target.backend.finishKernel(function, [&](const Twine &text) {
+        if (options.explain)
+          emitRemark(module.lookupSymbol(function.getName())->getLoc())
+              << target.name << ": " << function.getName() << " " << text;
+      });
   return translated;
 }
 

@@ -17,6 +17,9 @@ namespace tile {
 
 class Machine;
 
+/// Takes the words that follow a kernel's name in a remark of `--explain`.
+using Explainer = llvm::function_ref<void(const llvm::Twine &)>;
+
 /// All that differs between vendors, beside the numbers in their targets' tables.
 struct Backend {
   llvm::StringLiteral dialect; ///< Also names the last MLIR stage.
@@ -24,8 +27,8 @@ struct Backend {
   void (*registerDialects)(mlir::DialectRegistry &);
   std::unique_ptr<Machine> (*createMachine)(mlir::ImplicitLocOpBuilder &, const Target &);
   std::unique_ptr<llvm::TargetMachine> (*createTargetMachine)(const Target &);
-  /// Adds what only the back end should see to an optimised kernel. May be null.
-  void (*finishKernel)(llvm::Function &) = nullptr;
+  /// Adds what only the back end should see to an optimised kernel.
+  void (*finishKernel)(llvm::Function &, Explainer);
 };
 
 extern const Backend nvvmBackend;
@@ -33,7 +36,8 @@ extern const Backend rocdlBackend;
 
 /// Lowers `module` in place, translates and optimises it. Returns null after a diagnostic.
 std::unique_ptr<llvm::Module> translateKernels(mlir::ModuleOp module, const Target &target,
-                                               bool lineInfo, llvm::LLVMContext &context);
+                                               const GpuOptions &options,
+                                               llvm::LLVMContext &context);
 
 mlir::FailureOr<std::string> generateCode(const llvm::Module &module, const Target &target,
                                           llvm::CodeGenFileType type);

@@ -298,7 +298,7 @@ FailureOr<DeviceCode> tile::compileGpuKernels(ModuleOp module, const GpuOptions 
   FailureOr<DeviceCode> code = lowerKernels(*lowered, options, target->backend.dialect);
   if (failed(code))
     return failure();
-  code->module = translateKernels(*lowered, *target, options.lineInfo, context);
+  code->module = translateKernels(*lowered, *target, options, context);
   if (!code->module)
     return failure();
   return code;

@@ -2,6 +2,7 @@
 
 #include "lowering/gpu/Backend.h"
 
+#include "lowering/nvvm/LongKernels.h"
 #include "lowering/nvvm/NvvmMachine.h"
 
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
@@ -35,4 +36,5 @@ static void registerDialects(DialectRegistry &registry) {
 }
 
 const Backend tile::nvvmBackend = {
-    "nvvm", {"ptx", "cubin"}, registerDialects, createNvvmMachine, createTargetMachine};
+    "nvvm",       {"ptx", "cubin"}, registerDialects, createNvvmMachine, createTargetMachine,
+    restrainPtxas};

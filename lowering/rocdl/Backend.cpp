@@ -31,7 +31,7 @@ static std::unique_ptr<llvm::TargetMachine> createTargetMachine(const Target &ta
 }
 
 /// The scheduler is quadratic in a stretch of code that leaves it free to move many accesses.
-static void boundSchedulingRegions(llvm::Function &kernel) {
+static void boundSchedulingRegions(llvm::Function &kernel, Explainer explain) {
   constexpr int mostAccesses = 256, accessesOfPart = 64;
   for (llvm::BasicBlock &block : kernel) {
     auto accesses =
@@ -48,13 +48,16 @@ static void boundSchedulingRegions(llvm::Function &kernel) {
       llvm::IRBuilder<> b(accesses[at]);
       b.CreateIntrinsic(llvm::Intrinsic::amdgcn_sched_barrier, {b.getInt32(0)});
     }
+    explain("has " + Twine(accesses.size()) + " accesses in a row in each thread, and past " +
+            Twine(mostAccesses) + " they are reordered only " + Twine(accessesOfPart) +
+            " at a time");
   }
 }
 
-static void finishKernel(llvm::Function &kernel) {
+static void finishKernel(llvm::Function &kernel, Explainer explain) {
   rocdl::shortenLiveRanges(kernel);
   rocdl::separateLdsLoads(kernel);
-  boundSchedulingRegions(kernel);
+  boundSchedulingRegions(kernel, explain);
 }
 
 const Backend tile::rocdlBackend = {"rocdl",

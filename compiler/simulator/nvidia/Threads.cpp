@@ -119,6 +119,8 @@ static size_t bindRegisterLimit(Match, Site &site) {
   return 1;
 }
 
+static size_t bindHint(Match, Site &site) { return site.operands.size(); }
+
 llvm::ArrayRef<ModelEntry> threadModels() {
   static constexpr ModelEntry entries[] = {
       {"mov.%(n?tid.x|n?ctaid.x|laneid)", bindSpecialRegister},
@@ -129,6 +131,7 @@ llvm::ArrayRef<ModelEntry> threadModels() {
       {"fence.proxy.async(.global|.shared::cta|.shared::cluster)?", bindProxyFence},
       {"griddepcontrol.(wait|launch_dependents)", bindGridDependency},
       {"setmaxnreg.(inc|dec).sync.aligned.u32", bindRegisterLimit},
+      {"pmevent.mask", bindHint},
   };
   return entries;
 }

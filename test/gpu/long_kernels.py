@@ -1,0 +1,42 @@
+# RUN: rm -rf %t && mkdir %t && cd %t && %python %s
+"""A very long kernel restrains its assembler, says so, and gives the same results."""
+
+import subprocess
+from pathlib import Path
+
+import numpy as np
+
+
+def tilec(*words):
+    done = subprocess.run(["tilec", *words], capture_output=True, text=True, check=True)
+    return done.stdout, done.stderr
+
+
+def write_kernel(loads, loops):
+    Path("f.tile").write_text(
+        "@export\ndef f(x: i32[N], y: Out[i32[256]]):\n for _ in grid(1, warps=1):\n"
+        "  v = zeros(i32, 256)\n"
+        + "".join(f"  v += x[{i}:{i + 256}]\n" for i in range(loads))
+        + "".join(f"  for j in range(N // 100): v = v * 3 + i32(j) + {i}\n" for i in range(loops))
+        + "  y[:] = v\n"
+    )
+
+
+write_kernel(20, 10)
+for target, stage in ("sm_90a", "ptx"), ("gfx942", "llvm"):
+    code, remarks = tilec("f.tile", "--target", target, f"--emit={stage}", "--explain")
+    assert not any(mark in code for mark in ("pmevent", "nounroll", "sched.barrier")), target
+    assert "reordered" not in remarks and "unrolled" not in remarks, remarks
+
+write_kernel(66, 25)
+code, remarks = tilec("f.tile", "--target", "sm_90a", "--emit=ptx", "--explain")
+assert "pmevent" in code and "nounroll" in code
+assert "f.tile:3:2: remark: sm_90a: f_0_fast has 25 loops, and past 24 none is unrolled" in remarks
+assert "they are reordered only 32 at a time" in remarks, remarks
+code, remarks = tilec("f.tile", "--target", "gfx942", "--emit=llvm", "--explain")
+assert "sched.barrier" in code and "they are reordered only 64 at a time" in remarks, remarks
+
+np.save("x.npy", np.arange(300, dtype=np.int32))
+tilec("run", "f.tile", "x=x.npy", "-o", "cpu")
+tilec("run", "f.tile", "x=x.npy", "--target", "sm_90a", "--simulate", "-o", "gpu")
+assert np.array_equal(np.load("cpu/y.npy"), np.load("gpu/y.npy"))
