@@ -38,6 +38,7 @@ constexpr Step steps[] = {
     {"plan", "tile-hint-caches", "Tell the caches what will be read again", hintCaches},
     {"plan", "tile-choose-producer", "Give the bulk copies a warp of their own", chooseProducer},
     {"plan", "tile-choose-teams", "Let several teams of warps relay a serial loop", chooseTeams},
+    {"plan", "tile-keep-resident", "Copy once what every trip reads", keepResident},
     {"schedule", "tile-warm-cache", "Fetch the next trip's loads into the L2 cache", warmCache},
     {"schedule", "tile-build-rings", "Turn copied loads into rings", buildRings},
     {"schedule", "tile-overlay-loads", "Send huge loads through a later ring", overlayLoads},

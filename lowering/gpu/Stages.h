@@ -20,6 +20,7 @@ mlir::LogicalResult planCopies(Kernel &kernel);
 mlir::LogicalResult hintCaches(Kernel &kernel);
 mlir::LogicalResult chooseProducer(Kernel &kernel);
 mlir::LogicalResult chooseTeams(Kernel &kernel);
+mlir::LogicalResult keepResident(Kernel &kernel);
 
 // schedule/
 mlir::LogicalResult warmCache(Kernel &kernel);

@@ -149,3 +149,29 @@ def teams_finish_the_dots_that_precede_their_turn(run):
     a, b, mix = integers("f16", 64, 96), integers("f16", 96, 64), integers("f32", 96, 8)
     parts = [abs(wide(a)[:, k : k + 32] @ wide(b)[k : k + 32]) for k in (0, 32, 64)]
     run(a, b, mix, exact(sum(parts) + (wide(mix).T @ wide(b)).sum(axis=0)), layouts=["dense"])
+
+
+def resident(hints, stages):
+    @case(
+        f"""
+        @export
+        def layers(x: f32[M, 64], inner: f16[64, 64], w: f32[192, 64], y: Out[f32[M, 192]]):
+            outer = scratch(f16, 192, 64)
+            for n in grid(tiles(192, 32)):
+                outer[n, :] = w[n, :]
+            for m in grid(tiles(M, 128), warps=8, persistent=1{hints}):
+                hidden = f16(dot(f16(x[m, :]), inner[:, :]))
+                for n in tiles(192, 64, stages={stages}):
+                    y[m, n] = dot(hidden, outer[n, :].T)
+        """,
+        name=f"tiles_of_every_trip_in_{stages}_slots" + ("_of_a_cluster" if hints else ""),
+    )
+    def check(run):
+        x = integers("f32", 128 * (300 if run.fast else 9) - 5, 64, low=-2, high=2)
+        inner, w = integers("f16", 64, 64, low=-1, high=1), integers("f32", 192, 64, low=-2, high=2)
+        run(x, inner, w, exact(wide(x) @ wide(inner) @ wide(w).T))
+
+
+resident("", 2)
+resident("", 4)
+resident(", cluster=2", 3)

@@ -28,7 +28,7 @@ constexpr int64_t defaultDepth = 3;
 constexpr int64_t deepestRing = lastRetreat / 2;
 /// Below this a copy's signalling costs more than it saves.
 constexpr int64_t smallestCopyBytes = 1024;
-constexpr int64_t mostWideStoreBytes = 16384;
+constexpr int64_t mostWideStoreRegisters = 32;
 constexpr int64_t mostPrefetchedRegisters = 48;
 constexpr int64_t mostUnrolled = 8;
 constexpr int64_t largestBoxSide = 256;
@@ -127,8 +127,8 @@ public:
     // MMA leaves each thread pairs of elements, which fill memory sectors from 32 bits up. Whole
     // lines are still a little better, where later trips of a loop hide the wait for them.
     auto loop = dyn_cast<scf::ForOp>(store->getParentOp());
-    bool isHidden =
-        loop && loop.getNumResults() == 0 && retreats == 0 && bytesOf(store) <= mostWideStoreBytes;
+    bool isHidden = loop && loop.getNumResults() == 0 && retreats == 0 &&
+                    kernel.registersFor(accessedTile(store)) <= mostWideStoreRegisters;
     if (kernel.target.bulkCopies && bitsOf(store.getValue().getType()) <= (isHidden ? 32 : 16) &&
         comesFromDot(store.getValue()) && bytesOf(store) >= smallestCopyBytes) {
       StringRef obstacle = copyObstacle(store);

@@ -11,7 +11,8 @@
 // which it releases as soon as it is done, and a later loop over the same tiles
 // goes on with the earlier one's rings.
 // A load that does not run ahead gets a ring of one slot, filled where the load
-// stood and awaited at its first use.
+// stood and awaited at its first use. Resident tiles are filled and awaited once,
+// before the block's first trip.
 //
 // Ensures:  no load has `plan.copy`; each use has a `lower.read` of its own.
 // Leaves:   the barrier before a slot is refilled, which hazard analysis finds.
@@ -24,6 +25,7 @@
 #include "lowering/gpu/Stages.h"
 #include "lowering/gpu/TileBuilder.h"
 #include "lowering/gpu/WideAccess.h"
+#include "lowering/gpu/plan/KeepResident.h"
 #include "lowering/gpu/schedule/LoopSlice.h"
 #include "lowering/scalar/Expr.h"
 #include "lowering/scalar/LoopBounds.h"
@@ -103,6 +105,26 @@ public:
     fill(arith::ConstantIntOp::create(b, 1, 1), nullptr);
     b.setInsertionPoint(firstUser(load, load->getBlock()));
     replaceLoads(lower::WaitOp::create(b, ring, 0));
+  }
+
+  void buildResident() {
+    fill(arith::ConstantIntOp::create(b, 1, 1), nullptr);
+    replaceLoads(lower::WaitOp::create(b, ring, 0));
+  }
+
+  /// Each trip of `loop` has a slot of its own.
+  void buildResident(scf::ForOp loop) {
+    auto forEachSlot = [&] {
+      return scf::ForOp::create(b, b.index(0), b.index(ring.getDepth()), b.index(1));
+    };
+    scf::ForOp fills = forEachSlot(), waits = forEachSlot();
+    b.setInsertionPointToStart(fills.getBody());
+    fillTrip(loop, loop.getLowerBound(), fills.getInductionVar());
+    b.setInsertionPointToStart(waits.getBody());
+    lower::WaitOp::create(b, ring, 0);
+    b.setInsertionPointToStart(loop.getBody());
+    Expr done = Expr(b, loop.getInductionVar()) - loop.getLowerBound();
+    replaceLoads(done.apply<arith::DivUIOp>(loop.getStep()).toUnsigned(32));
   }
 
   void buildAhead(scf::ForOp loop) {
@@ -227,13 +249,18 @@ LogicalResult tile::buildRings(Kernel &kernel) {
     });
     if (loads.empty())
       continue;
-    if (kernel.hasProducer() && isBulkCopy(loads.front()))
+    if (loop->hasAttr(plan::resident))
+      RingBuilder(kernel, loads, integerAttribute(loop, plan::depth), loop->getParentOp())
+          .buildResident(loop);
+    else if (kernel.hasProducer() && isBulkCopy(loads.front()))
       buildProduced(kernel, loop, loads, produced);
     else
       RingBuilder(kernel, loads, integerAttribute(loop, plan::depth, 1), loop).buildAhead(loop);
   }
   for (LoadOp load : collect<LoadOp>(kernel.function))
-    if (load->hasAttr(plan::copy))
+    if (load->hasAttr(plan::resident))
+      RingBuilder(kernel, load, 1, load->getParentOp()).buildResident();
+    else if (load->hasAttr(plan::copy))
       RingBuilder(kernel, load, 1, load).buildInPlace();
   eraseDeadOps(kernel.function);
   return success();

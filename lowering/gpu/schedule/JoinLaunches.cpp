@@ -45,12 +45,22 @@ static Operation *firstToWait(Block &block) {
   return copy ? copy.getSlot().getDefiningOp() : first;
 }
 
+/// Whether this is a persistent block's loop, whose first trip can start its copies at once.
+static bool startsSettled(scf::ForOp loop) {
+  if (!loop.getStep().getDefiningOp<lower::TripsOp>())
+    return false;
+  Block::iterator first = firstToWait(*loop.getBody())->getIterator();
+  return std::any_of(loop.getBody()->begin(), first, llvm::IsaPred<lower::CopyInOp>);
+}
+
 /// Makes sure that `op` has waited by its first unsettled access, and in any case by its end.
 /// `loops` are those around it which need a wait in their first trip alone.
 static void join(const Kernel &kernel, Operation *op, SmallVector<scf::ForOp> loops) {
   TileBuilder b(op);
   auto loop = dyn_cast<scf::ForOp>(op);
-  if (!kernel.hasProducer() && (loop ? isPlain(loop) : isa<scf::IfOp>(op))) {
+  bool goesInside = kernel.hasProducer() ? loop && startsSettled(loop)
+                                         : (loop ? isPlain(loop) : isa<scf::IfOp>(op));
+  if (goesInside) {
     SmallVector<scf::ForOp> inner = loops;
     if (loop)
       inner.push_back(loop);

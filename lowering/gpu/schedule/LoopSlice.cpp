@@ -7,6 +7,13 @@
 using namespace mlir;
 using namespace tile;
 
+scf::ForOp tile::loopOverTrips(Block &kernelBody) {
+  for (scf::ForOp loop : kernelBody.getOps<scf::ForOp>())
+    if (loop.getStep().getDefiningOp<lower::TripsOp>())
+      return loop;
+  return nullptr;
+}
+
 bool tile::canRunAhead(scf::ForOp loop, Operation *op) {
   llvm::SetVector<Value> needed(op->operand_begin(), op->operand_end());
   for (size_t next = 0; next < needed.size(); ++next) {

@@ -8,6 +8,9 @@
 
 namespace tile {
 
+/// The loop over a persistent block's trips; null if the block takes only one.
+mlir::scf::ForOp loopOverTrips(mlir::Block &kernelBody);
+
 /// Whether the operands of `op`, in the body of `loop`, can be computed for any trip at any time:
 /// from the induction variable, values from outside and tensors that the kernel does not write.
 bool canRunAhead(mlir::scf::ForOp loop, mlir::Operation *op);

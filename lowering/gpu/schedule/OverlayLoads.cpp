@@ -15,6 +15,7 @@
 #include "lowering/gpu/Stages.h"
 #include "lowering/gpu/TileBuilder.h"
 #include "lowering/gpu/WideAccess.h"
+#include "lowering/gpu/schedule/LoopSlice.h"
 #include "lowering/gpu/schedule/ProducerSlice.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -100,7 +101,7 @@ static void overlay(Kernel &kernel, LoadOp load, lower::RingOp ring) {
 LogicalResult tile::overlayLoads(Kernel &kernel) {
   if (!kernel.function->hasAttr(plan::persistent) || !kernel.target.groupsDrift)
     return success();
-  scf::ForOp trips = *kernel.function.getOps<scf::ForOp>().begin();
+  scf::ForOp trips = loopOverTrips(kernel.function.front());
   for (LoadOp load : llvm::to_vector(trips.getOps<LoadOp>()))
     if (lower::RingOp ring = ringAfter(kernel, load); ring && canBeCut(kernel, load))
       overlay(kernel, load, ring);

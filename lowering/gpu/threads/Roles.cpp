@@ -48,7 +48,8 @@ void ThreadEmitter::emitRoles() {
     return emitBlock(body);
 
   SmallVector<Operation *> work = collect<Operation *>(kernel.function);
-  llvm::erase_if(work, [&](Operation *op) { return !isProducersWork(op); });
+  llvm::erase_if(work,
+                 [&](Operation *op) { return !isProducersWork(op) && !isa<lower::JoinOp>(op); });
   ProducerSlice slice(work);
   ProducerShare share = kernel.producerShare();
   auto roles = scf::IfOp::create(b, Expr(b, warpStart) >= kernel.consumerThreads(), true);
