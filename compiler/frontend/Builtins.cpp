@@ -129,6 +129,8 @@ FailureOr<Object> callBuiltin(Emitter &e, const Builtin &builtin, Arguments argu
   std::vector<Object> values;
   auto matched = TRY(matchArguments(e, builtin.name, names, std::move(arguments)));
   for (auto [parameter, value] : llvm::zip_equal(parameters, matched)) {
+    if (!value && (parameter.starts_with("*") || parameter.starts_with("...")))
+      value = Tuple();
     if (!value && !parameter.ends_with("?"))
       return e.error() << builtin.name << "() needs the argument '" << parameter << "'";
     values.push_back(std::move(value).value_or(None()));
