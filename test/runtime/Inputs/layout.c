@@ -21,3 +21,10 @@ PINNED(offsetof(tile_call, size) == 0 && offsetof(tile_call, stream) == 8);
 PINNED(offsetof(tile_call, workspace) == 16 && offsetof(tile_call, workspace_bytes) == 24);
 PINNED(TILE_OK == 0 && TILE_ERROR_ARGUMENT == 1 && TILE_ERROR_WORKSPACE == 2);
 PINNED(TILE_ERROR_DEVICE == 3 && TILE_ERROR_DRIVER == 4 && TILE_ERROR_MEMORY == 5);
+
+#define SIZE_OF(type, field) sizeof(((type *)0)->field)
+PINNED(sizeof(tile_device) == 8 && sizeof(tile_dtype) == 4 && SIZE_OF(tile_tensor, ndim) == 4);
+PINNED(SIZE_OF(tile_device, device_type) == 4 && SIZE_OF(tile_device, device_id) == 4);
+PINNED(SIZE_OF(tile_dtype, lanes) == 2 && SIZE_OF(tile_tensor, byte_offset) == 8);
+PINNED(SIZE_OF(tile_tensor, shape[0]) == 8 && SIZE_OF(tile_tensor, strides[0]) == 8);
+PINNED(SIZE_OF(tile_call, size) == 8 && SIZE_OF(tile_call, workspace_bytes) == 8);
