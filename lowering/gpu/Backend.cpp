@@ -78,7 +78,7 @@ std::unique_ptr<llvm::Module> tile::translateKernels(ModuleOp module, const Targ
   runLLVMPasses(*translated, *machine, latePasses);
   dropRangeClaims(*translated);
   for (llvm::Function &function : *translated)
-    if (!function.isDeclaration())
+    if (function.hasKernelCallingConv())
       target.backend.finishKernel(function, [&](const Twine &text) {
         if (options.explain)
           emitRemark(module.lookupSymbol(function.getName())->getLoc())

@@ -56,6 +56,8 @@ constexpr Step steps[] = {
     {"layouts", "tile-check-size", "Refuse a kernel that would unroll too far", checkSize},
     {"layouts", "tile-solve-swizzles", "Fit each swizzle to its accesses", solveSwizzles},
     {"layouts", "tile-sink-prefetches", "Reload registers once they are free", sinkPrefetches},
+    {"layouts", "tile-call-long-functions", "Call maths that is too long to repeat",
+     callLongFunctions},
     {"memory", "tile-place-releases", "Give slots back to the producer", placeReleases},
     {"memory", "tile-allocate-shared", "Place buffers in shared memory", allocateShared},
     {"memory", "tile-part-buffers", "Find the buffers that groups do not share", partBuffers},

@@ -40,6 +40,7 @@ mlir::LogicalResult issueTensorDots(Kernel &kernel);
 mlir::LogicalResult assignLayouts(Kernel &kernel);
 mlir::LogicalResult solveSwizzles(Kernel &kernel);
 mlir::LogicalResult sinkPrefetches(Kernel &kernel);
+mlir::LogicalResult callLongFunctions(Kernel &kernel); ///< In threads/, beside its emitter.
 
 // memory/
 mlir::LogicalResult placeReleases(Kernel &kernel);

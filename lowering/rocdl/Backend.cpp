@@ -12,6 +12,7 @@
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
 
 using namespace mlir;
 using namespace tile;
@@ -54,10 +55,32 @@ static void boundSchedulingRegions(llvm::Function &kernel, Explainer explain) {
   }
 }
 
+/// Instruction selection is quadratic in a block's length, and LLVM joins blocks that always follow
+/// each other. So a branch that is never taken parts them.
+static void cutLongBlocks(llvm::Function &kernel, Explainer explain) {
+  constexpr size_t longestBlock = 5000, partLength = 500;
+  for (llvm::BasicBlock *block : llvm::to_vector(llvm::make_pointer_range(kernel))) {
+    auto body = llvm::to_vector(llvm::make_pointer_range(
+        llvm::make_range(block->getFirstNonPHIOrDbgOrAlloca(), block->end())));
+    if (body.size() <= longestBlock)
+      continue;
+    for (size_t at = (body.size() - 1) / partLength * partLength; at > 0; at -= partLength) {
+      llvm::IRBuilder<> b(body[at]);
+      llvm::Value *firstTrip = kernel.getArg(0);
+      b.SetInsertPoint(llvm::SplitBlockAndInsertIfThen(b.CreateIsNeg(firstTrip), body[at],
+                                                       /*Unreachable=*/false));
+      b.CreateIntrinsic(llvm::Intrinsic::amdgcn_sched_barrier, {b.getInt32(0)});
+    }
+    explain("has " + Twine(body.size()) + " instructions in a row, and past " +
+            Twine(longestBlock) + " they are optimised only " + Twine(partLength) + " at a time");
+  }
+}
+
 static void finishKernel(llvm::Function &kernel, Explainer explain) {
   rocdl::shortenLiveRanges(kernel);
   rocdl::separateLdsLoads(kernel);
   boundSchedulingRegions(kernel, explain);
+  cutLongBlocks(kernel, explain);
 }
 
 const Backend tile::rocdlBackend = {"rocdl",

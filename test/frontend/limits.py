@@ -6,6 +6,7 @@ With `--all` this takes the slow cases too, and prints what each case cost.
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -134,7 +135,7 @@ for name, shape in (shapes | slow_shapes if ALL else shapes).items():
     assert messages == "", (name, messages[:400])
     assert long < 20 * short, (name, short, long)
 
-# One kernel, from a tenth of a GPU's limit to that limit, all the way to an object.
+# One kernel, up to a GPU's limits, all the way to an object.
 long_kernels = {
     "arithmetic": lambda n: kernel(f"v = v * {i}.5 + 1" for i in range(10 * n)),
     "branches": lambda n: kernel(f"if n > {i}: v = v * v + 1" for i in range(2 * n)),
@@ -142,13 +143,36 @@ long_kernels = {
     "loads": lambda n: kernel(f"v += y[t + {i}]" for i in range(n)),
     "stores": lambda n: kernel(f"x[t + {i} * N] += {i}" for i in range(n // 2)),
     "loops": lambda n: kernel(["for j in tiles(N, 64): v += sum(y[j])"] * (n // 5)),
+    "scalar loads": lambda n: kernel(f"v += y[k + {i}]" for i in range(n)),
+    "wide loads": lambda n: kernel(
+        [
+            "w = y[:2048]",
+            *(f"w += y[{4 * i}:{4 * i + 2048}]" for i in range(n // 4)),
+            "x[:2048] = w",
+        ]
+    ),
+    "gathers": lambda n: kernel(f"v += y[i32(v) + {i}]" for i in range(n)),
+    "atomics": lambda n: kernel(f"atomic_add(x[t + {i}], v)" for i in range(n)),
+    "sines": lambda n: kernel(["v = sin(v) / v"] * (n // 2)),
+    "dots": lambda n: kernel(
+        ["a = f16(reshape(y[:4096], 64, 64))", *["a = f16(a @ a)"] * (n // 4), "v += sum(f32(a))"]
+    ),
 }
+
+
+def seconds_to_object(text, target):
+    """The lesser of two tries, since other work can only add time."""
+    options = ("--target", target, "-j1", "-o", "f.o")
+    tries = [tilec(text, *options, command="") for _ in range(2)]
+    assert "error" not in tries[0][0], tries[0][0][:400]
+    return min(seconds for _, seconds, _ in tries)
+
+
+assert not ALL or shutil.which("ptxas"), "--all times ptxas too"
 for target in ("cpu", "sm_90a", "gfx942") if ALL else ():
     for name, shape in long_kernels.items():
-        options = ("--target", target, "--ptxas", "none", "-j1", "-o", "f.o")
-        (_, short, _), (messages, long, _) = (
-            tilec(shape(n), *options, command="") for n in (49, 490)
-        )
-        print(f"{short:5.2f} s {long:5.2f} s  {name} for {target}", flush=True)
-        assert "error" not in messages, (name, messages[:400])
-        assert long < 20 * short, (name, target, short, long)
+        # 160 is too short for most of what a back end does about long kernels.
+        for size in (16, 48):
+            short, long = (seconds_to_object(shape(n), target) for n in (size, 10 * size))
+            print(f"{short:5.2f} s {long:5.2f} s {long / short:4.1f}  {size} {name} for {target}")
+            assert long < 15 * short, (name, target, short, long)

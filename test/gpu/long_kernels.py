@@ -1,10 +1,8 @@
 # RUN: rm -rf %t && mkdir %t && cd %t && %python %s
-"""A very long kernel restrains its assembler, says so, and gives the same results."""
+"""A very long kernel restrains its assembler and says so. execute/long_kernels.py runs one."""
 
 import subprocess
 from pathlib import Path
-
-import numpy as np
 
 
 def tilec(*words):
@@ -36,7 +34,18 @@ assert "they are reordered only 32 at a time" in remarks, remarks
 code, remarks = tilec("f.tile", "--target", "gfx942", "--emit=llvm", "--explain")
 assert "sched.barrier" in code and "they are reordered only 64 at a time" in remarks, remarks
 
-np.save("x.npy", np.arange(300, dtype=np.int32))
-tilec("run", "f.tile", "x=x.npy", "-o", "cpu")
-tilec("run", "f.tile", "x=x.npy", "--target", "sm_90a", "--simulate", "-o", "gpu")
-assert np.array_equal(np.load("cpu/y.npy"), np.load("gpu/y.npy"))
+for size, is_called in (1024, False), (16384, True):
+    Path("f.tile").write_text(
+        "@export\ndef f(x: InOut[f32[N]]):\n for _ in grid(1, warps=1):\n"
+        f"  v = f32(arange({size}))\n  x[0] = sum(sin(v))\n"
+    )
+    code, remarks = tilec("f.tile", "--target", "sm_90a", "--emit=ptx", "--explain")
+    assert ("call.uni" in code) == ("they are called and not inlined" in remarks) == is_called
+
+Path("f.tile").write_text(
+    "@export\ndef f(x: InOut[f32[N]]):\n for _ in grid(1):\n  v = x[0]\n"
+    + "  v = sin(v)\n" * 70
+    + "  x[1] = v\n"
+)
+_, remarks = tilec("f.tile", "--target", "gfx942", "--emit=llvm", "--explain")
+assert "they are optimised only 500 at a time" in remarks, remarks

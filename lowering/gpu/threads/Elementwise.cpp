@@ -5,6 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "lowering/gpu/threads/LongFunctions.h"
 #include "lowering/gpu/threads/ThreadEmitter.h"
 #include "lowering/scalar/Scalars.h"
 
@@ -63,7 +64,7 @@ void ThreadEmitter::emitElementwiseOp(Operation *op) {
     else if (Value approximation = emitApproximation(op, rest[0]))
       elements.push_back(approximation);
     else
-      elements.push_back(emitElementwise(b, op, rest[0]));
+      elements.push_back(emitInlineOrCall(b, op, rest[0]));
   }
   values[result] = llvm::map_to_vector(places, [&](size_t place) { return elements[place]; });
 }

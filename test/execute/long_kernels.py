@@ -1,0 +1,68 @@
+# RUN: %execute %s
+"""Kernels so long that the back ends treat them differently; see gpu/long_kernels.py."""
+
+import math
+
+import numpy as np
+
+from harness.cases import case
+from harness.data import integers, normal, wide
+from harness.expect import close, exact
+
+STEPS = 26
+
+
+@case(
+    """
+@export
+def sums(x: i32[N], y: Out[i32[512]]):
+    for _ in grid(1, warps=1):
+        v = zeros(i32, 512)
+"""
+    + "".join(
+        f"        for j in range(N // 200): v += x[j + {i} : j + {i} + 512]\n" for i in range(STEPS)
+    )
+    + "        y[:] = v\n",
+    targets=["sm_90a"],
+)
+def many_loops_and_accesses(run):
+    x = integers("i32", 600)
+    run(x, exact(sum(x[j + i :][:512] for i in range(STEPS) for j in range(3))), layouts=["dense"])
+
+
+@case(
+    """
+@export
+def waves(x: f32[64], y: Out[f32[64]]):
+    for _ in grid(1):
+        v = x[:]
+"""
+    + "        v = f32(tanh(f64(cos(v)))) + gate(sin(v), v, 'gelu') / 4\n" * 64
+    + "        y[:] = v\n",
+    targets=["sm_90a", "gfx942"],
+)
+def maths_is_called(run):
+    x = normal("f32", 64)
+    v = wide(x)
+    for _ in range(64):
+        v = np.tanh(np.cos(v)) + np.sin(v) * v * (1 + np.vectorize(math.erf)(v / 2**0.5)) / 8
+    run(x, close(v, atol=1e-5), layouts=["dense"])
+
+
+@case(
+    """
+@export
+def sines(x: f32[64], y: Out[f32[64]]):
+    for _ in grid(1):
+        v = x[:]
+"""
+    + "        v = sin(v)\n" * 60
+    + "        y[:] = v\n",
+    targets=["gfx942"],
+)
+def a_long_block_is_cut(run):
+    x = normal("f32", 64)
+    v = wide(x)
+    for _ in range(60):
+        v = np.sin(v)
+    run(x, close(v, atol=1e-5), layouts=["dense"])
