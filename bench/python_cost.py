@@ -1,6 +1,6 @@
 """Times the host's share of a call from Python, against that of the same call from C.
 
-usage: python_cost.py LOOP.so FOLDER   with matmul.so, gdn_fwd_h.so and trimul.so in FOLDER
+usage: python_cost.py LOOP.so FOLDER   with the bundle's libraries in FOLDER
 
 Calls go in batches too short to fill the GPU's queue, so the clock sees only the host. The ways of
 calling take turns, and each figure is the median over its batches.
@@ -30,11 +30,13 @@ def zeros(*shapes: tuple[int, ...], dtype: torch.dtype = torch.float32) -> list[
 
 
 def inputs() -> dict[str, list[torch.Tensor]]:
+    """By library and function."""
     vector, matrix = (128,), (128, 128)
     return {
-        "matmul": zeros((128, 64), (64, 256), dtype=torch.float16),
-        "gdn_fwd_h": zeros(*[(1, 64, 1, 64)] * 3, (1, 64, 1)),
-        "trimul": zeros(
+        "calls.step": zeros((1024,), dtype=torch.int32),
+        "matmul.matmul": zeros((128, 64), (64, 256), dtype=torch.float16),
+        "gdn_fwd_h.gdn_fwd_h": zeros(*[(1, 64, 1, 64)] * 3, (1, 64, 1)),
+        "trimul.trimul": zeros(
             (1, 32, 32, 128), (1, 32, 32), vector, vector, *[matrix] * 5, vector, vector, matrix
         ),
     }
@@ -48,15 +50,17 @@ def repeated(function: Callable[..., object], *arguments: object) -> Callable[[]
     return batch
 
 
-def measure(loop: ctypes.CDLL, path: Path, given: list[torch.Tensor]) -> bool:
-    function = getattr(tilec.load(path), path.stem)
-    outputs = function(*given)
-    outputs = outputs if isinstance(outputs, tuple) else (outputs,)
+def measure(loop: ctypes.CDLL, folder: Path, case: str, given: list[torch.Tensor]) -> bool:
+    stem, name = case.split(".")
+    path = folder / f"{stem}.so"
+    function = getattr(tilec.load(path), name)
+    returned = function(*given)
+    outputs = (returned,) if isinstance(returned, torch.Tensor) else returned or ()
     tensors = [*given, *outputs]
     (workspace,) = zeros((function.workspace_bytes(*tensors),), dtype=torch.uint8)
     capsules = [torch.utils.dlpack.to_dlpack(tensor) for tensor in tensors]
     arguments = (
-        ctypes.CDLL(str(path))[f"tile_packed_{path.stem}"],
+        ctypes.CDLL(str(path))[f"tile_packed_{name}"],
         (ctypes.c_int64 * len(tensors))(*(pointer_in(each, b"dltensor") for each in capsules)),
         ctypes.c_void_p(workspace.data_ptr()),
         ctypes.c_size_t(workspace.numel()),
@@ -65,7 +69,7 @@ def measure(loop: ctypes.CDLL, path: Path, given: list[torch.Tensor]) -> bool:
 
     def from_c() -> None:
         if status := loop.call_loop(*arguments):
-            sys.exit(f"{path.stem} failed with status {status}")
+            sys.exit(f"{name} failed with status {status}")
 
     def allocate_and_call() -> None:
         function(*given, *[torch.empty(shape, dtype=type, device=gpu) for shape, type in kinds])
@@ -78,18 +82,18 @@ def measure(loop: ctypes.CDLL, path: Path, given: list[torch.Tensor]) -> bool:
         "outputs allocated": repeated(function, *given),
         "torch op": repeated(tilec.torch_op(function), *given),
     }
-    samples: dict[str, list[float]] = {name: [] for name in batches}
+    samples: dict[str, list[float]] = {way: [] for way in batches}
     for _ in range(BATCHES):
-        for name, batch in batches.items():
+        for way, batch in batches.items():
             torch.cuda.synchronize()
             start = time.perf_counter()
             batch()
-            samples[name].append((time.perf_counter() - start) * 1e6 / CALLS)
+            samples[way].append((time.perf_counter() - start) * 1e6 / CALLS)
     base, *others = (statistics.median(each) for each in samples.values())
-    columns = (f"{name} {us - base:+.2f}" for name, us in zip([*batches][1:], others, strict=True))
-    gated = (statistics.median(samples[name]) for name in ("outputs given", "outputs allocated"))
+    columns = (f"{way} {us - base:+.2f}" for way, us in zip([*batches][1:], others, strict=True))
+    gated = (statistics.median(samples[way]) for way in samples if way != "from torch.empty")
     verdict = "ok" if max(gated) - base <= LIMIT_US else "FAIL"
-    subject = f"{path.stem:10} {len(tensors):2} tensors, workspace {workspace.numel():8} B"
+    subject = f"{name:10} {len(tensors):2} tensors, workspace {workspace.numel():8} B"
     print(subject, f"C {base:5.2f} us", *columns, verdict, sep="   ")
     return verdict == "ok"
 
@@ -98,5 +102,5 @@ if __name__ == "__main__":
     if len(sys.argv) != 3:
         sys.exit(__doc__)
     loop, folder = ctypes.CDLL(sys.argv[1]), Path(sys.argv[2]).resolve()
-    verdicts = [measure(loop, folder / f"{name}.so", given) for name, given in inputs().items()]
+    verdicts = [measure(loop, folder, case, given) for case, given in inputs().items()]
     sys.exit(0 if all(verdicts) else 1)

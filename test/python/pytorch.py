@@ -1,17 +1,22 @@
 # REQUIRES: torch
 # RUN: tilec %S/Inputs/functions.tile --target cpu -o %t.so
 # RUN: %torch_python %s %t.so cpu
+# RUN: env TILEC_TORCH_INTERNALS=0 %torch_python %s Functions Ops.test_eager %t.so cpu
 """Functions and ops on PyTorch tensors. The bundle runs this too, with the device `cuda`."""
 
+import contextlib
 import importlib.util
+import os
 import sys
+import threading
 import unittest
 
 import torch
 from torch.testing import assert_close
+from torch.utils._python_dispatch import TorchDispatchMode
 
 import tilec
-from tilec import frameworks
+from tilec import frameworks, internals
 
 DEVICE, PATH = sys.argv.pop(), sys.argv.pop()
 lib = tilec.load(PATH)
@@ -64,14 +69,23 @@ class Functions(Case):
         assert_close((y, norm), (x / x.norm(), x.norm()))
 
     def test_outputs_are_ordinary_tensors(self):
-        self.assertIsNotNone(frameworks.of_type(torch.Tensor).allocators)
+        self.assertEqual(internals.are_known(), "TILEC_TORCH_INTERNALS" not in os.environ)
         for rows in (3, 0):
             y, plain = lib.affine(normal(rows, 5), scale=2), torch.empty(rows, 5, device=DEVICE)
             self.assertEqual((y.stride(), y.device, y._base), (plain.stride(), plain.device, None))
-            self.assertFalse(y.is_inference())
+            self.assertEqual(torch._C._dispatch_keys(y), torch._C._dispatch_keys(plain))
             y.resize_(1000)
         with torch.inference_mode():
             self.assertTrue(lib.affine(normal(3, 5), scale=2).is_inference())
+
+    def test_outputs_and_workspace_are_freed(self):
+        x = normal(1000)
+        y = lib.normalise(x)[0]
+        self.assertEqual((y._use_count(), sys.getrefcount(y)), (1, 2))
+        if DEVICE != "cpu":
+            held = torch.cuda.memory_allocated()
+            lib.normalise(x)
+            self.assertEqual(torch.cuda.memory_allocated(), held)
 
     def test_an_output_too_large_to_allocate(self):
         huge = normal(1, 1).expand(1 << 25, 1 << 25)
@@ -168,6 +182,90 @@ class Ops(Case):
             x = normal(3000)
             assert_close(compiled(x), x.sin() / x.sin().norm() + 1)
         self.assertEqual(counters["inductor"]["cudagraph_skips"], 0)
+
+
+class Shortcuts(unittest.TestCase):
+    """An op skips the dispatcher only when that would do nothing but call its kernel."""
+
+    def setUp(self):
+        self.op = tilec.torch_op(lib.affine, f"shortcuts::{self._testMethodName}")
+        self.x = normal(3, 5)
+
+    def test_plain_calls_take_it(self):
+        def is_dispatched():
+            # Only the dispatcher turns an int into the float that the schema asks for.
+            seen = []
+            sys.setprofile(lambda frame, *_: seen.append(frame.f_locals.get("arguments")))
+            self.op(weight, None, 2)
+            sys.setprofile(None)
+            return type(next(filter(None, seen))[-1]) is float
+
+        weight = torch.nn.Parameter(self.x)
+        self.assertTrue(is_dispatched())
+        for mode in (torch.no_grad, torch.inference_mode):
+            with mode():
+                self.assertFalse(is_dispatched())
+        weight.requires_grad = False
+        self.assertFalse(is_dispatched())
+
+    def test_modes_see_the_op(self):
+        seen = []
+
+        def note(self, op, types, args=(), kwargs=None):
+            seen.append(op)
+            return op(*args, **kwargs or {})
+
+        class Dispatches(TorchDispatchMode):
+            __torch_dispatch__ = note
+
+        class Calls(torch.overrides.TorchFunctionMode):
+            __torch_function__ = note
+
+        def call_under(mode):
+            with mode:
+                self.op(self.x, None, 2.0)
+
+        for mode in (contextlib.nullcontext(), Dispatches(), Calls()):
+            call_under(mode)
+        thread = threading.Thread(target=call_under, args=(Dispatches(),))
+        thread.start()
+        thread.join()
+        self.assertEqual(seen.count(self.op), 3)
+
+    def test_the_profiler_sees_the_op(self):
+        with torch.autograd.profiler.profile() as profile:
+            self.op(self.x, None, 2.0)
+        self.assertIn(self.op.name(), [event.name for event in profile.function_events])
+
+    def test_gradients(self):
+        torch.library.register_autograd(self.op.name(), lambda _, grad: (2 * grad, None, None))
+        self.op(self.x.requires_grad_(), None, 2.0).sum().backward()
+        assert_close(self.x.grad, torch.full_like(self.x, 2))
+
+    def test_autocast(self):
+        torch.library.register_autocast(self.op.name(), DEVICE, torch.bfloat16)
+        self.assertEqual(self.op(self.x, None, 2.0).dtype, torch.float32)
+        with torch.autocast(DEVICE):
+            self.assertEqual(self.op(self.x, None, 2.0).dtype, torch.bfloat16)
+
+    def test_a_kernel_registered_later(self):
+        assert_close(self.op(self.x, None, 2.0), 2 * self.x)
+        torch.library.register_kernel(self.op.name(), DEVICE, lambda x, bias, scale: -x)
+        assert_close(self.op(self.x, None, 2.0), -self.x)
+
+    def test_operands_that_are_not_plain(self):
+        assert_close(self.op(torch.complex(self.x, self.x).conj().imag, None, 2.0), -2 * self.x)
+        assert_close(self.op(self.x, bias=None, scale=2.0), 2 * self.x)
+        assert_close(torch.vmap(self.op, (0, None, None))(self.x[None], None, 2.0)[0], 2 * self.x)
+        self.assertTrue(self.op(self.x.to("meta"), None, 2.0).is_meta)
+        for wrong in ((self.x, None), (self.x, None, "2"), (self.x.cpu().numpy(), None, 2.0)):
+            self.assertRaisesRegex(RuntimeError, "Declaration", self.op, *wrong)
+
+    def test_a_written_tensor_gets_a_new_version(self):
+        total = normal(9)
+        version = total._version
+        accumulate(total, normal(9), 1)
+        self.assertGreater(total._version, version)
 
 
 @on_gpu

@@ -54,9 +54,8 @@ static bool find_workspace(struct call *call, struct workspace *workspace) {
     return true;
   }
   // After a failure, the slower ways raise the framework's own exception.
-  if (call->is_on_current_gpu && call->framework->allocate_bytes &&
-      call->framework->allocate_bytes(workspace->bytes, &workspace->address) == 0) {
-    workspace->on_gpu = workspace->address;
+  if (call->allocates_directly && (workspace->on_gpu = allocate_on_gpu(workspace->bytes))) {
+    workspace->address = workspace->on_gpu;
     return true;
   }
   int64_t size = (int64_t)workspace->bytes;
@@ -84,7 +83,7 @@ static void launch(struct call *call, tile_status *status) {
   PyEval_RestoreThread(thread);
   free(workspace.on_host);
   if (workspace.on_gpu)
-    call->framework->free_bytes(workspace.on_gpu);
+    free_on_gpu(workspace.on_gpu);
   if (workspace.managed && workspace.managed->release)
     workspace.managed->release(workspace.managed);
 
@@ -192,14 +191,10 @@ static PyObject *plan_function(PyObject *self, PyObject *positional, PyObject *k
 
 static void free_function(PyObject *self) {
   struct function *function = (struct function *)self;
-  PyTypeObject *type = Py_TYPE(self);
   PyMem_Free(function->parameters);
-  for (Py_ssize_t i = 0; function->layouts && i < function->variant_count * function->count; ++i)
-    Py_XDECREF(function->layouts[i].allocation);
   PyMem_Free(function->layouts);
   Py_XDECREF(function->arguments);
-  ((freefunc)PyType_GetSlot(type, Py_tp_free))(self);
-  Py_DECREF(type);
+  free_instance(self);
 }
 
 static bool read_description(struct function *function) {
@@ -245,12 +240,17 @@ PyMODINIT_FUNC PyInit__native(void) { // NOLINT(bugprone-reserved-identifier): P
                                 {0}};
   static PyType_Spec specification = {"tilec._native.Function", sizeof(struct function), 0,
                                       Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE, slots};
-  static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "tilec._native", .m_size = -1};
+  static PyMethodDef functions[] = {{"open_pytorch", open_pytorch, METH_VARARGS, NULL}, {0}};
+  static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "tilec._native", .m_size = -1,
+                                   .m_methods = functions};
   PyObject *module = PyModule_Create(&definition);
   PyObject *type = module ? PyType_FromSpec(&specification) : NULL;
-  if (!type || PyModule_AddObjectRef(module, "Function", type) != 0 ||
+  PyObject *shortcut = type ? make_shortcut_type() : NULL;
+  if (!shortcut || PyModule_AddObjectRef(module, "Function", type) != 0 ||
+      PyModule_AddObjectRef(module, "Shortcut", shortcut) != 0 ||
       PyModule_AddStringConstant(module, "version", TILE_VERSION) != 0)
     Py_CLEAR(module);
+  Py_XDECREF(shortcut);
   Py_XDECREF(type);
   return module;
 }

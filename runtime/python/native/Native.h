@@ -48,9 +48,6 @@ struct layout {
   PyObject *type_name;
   int64_t fixed[MAX_RANK];
   struct size sizes[MAX_RANK];
-  /// What an allocator was last given for this output, and the shape in that. Owned, or null.
-  PyObject *allocation;
-  int64_t allocated_shape[MAX_RANK];
 };
 
 struct function {
@@ -74,14 +71,6 @@ struct framework {
   const struct dlpack_exchange *exchange; ///< Or null.
   bool has_buffers;
   bool waits;
-  /// See `Allocators` in frameworks.py. All are null if it has none.
-  PyObject *empty_on_cpu;
-  PyObject *empty_on_gpu;
-  PyObject *current_gpu;
-  PyObject *dtypes;
-  int32_t (*allocate_bytes)(uint64_t bytes, void **address); ///< May be null by itself.
-  int32_t (*free_bytes)(void *address);
-  int32_t (*find_current_gpu)(int32_t *ordinal); ///< Likewise.
 };
 
 struct argument {
@@ -103,7 +92,7 @@ struct call {
   const struct argument *first;
   const struct framework *framework;
   void *stream;
-  bool is_on_current_gpu; ///< Asked only of a framework with allocators, if they are needed.
+  bool allocates_directly; ///< See `can_allocate_beside`. Asked only if it is needed.
 
   const struct layout *variant; ///< That which shaped the outputs, if any are to be allocated.
   bool defies_guess;            ///< Whether `guess_outputs` would have taken another.
@@ -117,6 +106,12 @@ static inline bool is_on_host(tile_device device) {
 
 static inline int64_t integer_at(PyObject *tuple, Py_ssize_t index) {
   return PyLong_AsLongLong(PyTuple_GetItem(tuple, index));
+}
+
+static inline void free_instance(PyObject *self) {
+  PyTypeObject *type = Py_TYPE(self);
+  ((freefunc)PyType_GetSlot(type, Py_tp_free))(self);
+  Py_DECREF(type);
 }
 
 // Arguments.c
@@ -147,5 +142,25 @@ bool guess_outputs(struct call *call);
 /// The shape, the type's name and the contiguous axis of a planned output.
 PyObject *describe_output(const struct call *call, Py_ssize_t index);
 bool allocate_outputs(struct call *call);
+
+// PyTorch.c. A tensor is plain if it is just strided memory, of a release whose insides are known.
+// Only the first of these raises anything.
+
+PyObject *open_pytorch(PyObject *module, PyObject *facts);
+/// False if the object is no plain tensor. The view borrows the tensor's sizes.
+bool view_plain_tensor(PyObject *object, tile_tensor *view);
+/// Whether the argument is a plain tensor on the CPU or the current GPU, as the next two require.
+bool can_allocate_beside(const struct argument *argument);
+PyObject *make_plain_tensor(const tile_tensor *like);
+void *allocate_on_gpu(size_t bytes);
+void free_on_gpu(void *address);
+/// Whether the object is a plain tensor that autograd would not follow.
+bool is_plain_operand(PyObject *object);
+/// Whether nothing in this thread watches or transforms ops.
+bool is_dispatch_plain(void);
+
+// Shortcut.c
+
+PyObject *make_shortcut_type(void);
 
 #endif

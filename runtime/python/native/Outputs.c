@@ -188,62 +188,15 @@ PyObject *describe_output(const struct call *call, Py_ssize_t index) {
                        layout->unit_axis);
 }
 
-/// A framework's quick allocators serve only its current GPU.
-static bool ask_for_current_gpu(struct call *call) {
-  if (!call->first || !call->framework->current_gpu)
-    return true;
-  tile_device device = call->first->tensor.device;
-  if (device.device_type != TILE_CUDA && device.device_type != TILE_ROCM)
-    return true;
-  int32_t ordinal;
-  if (call->framework->find_current_gpu && call->framework->find_current_gpu(&ordinal) == 0) {
-    call->is_on_current_gpu = ordinal == device.device_id;
-    return true;
-  }
-  PyObject *current = PyObject_CallNoArgs(call->framework->current_gpu);
-  call->is_on_current_gpu = current && PyLong_AsLong(current) == device.device_id;
-  Py_XDECREF(current);
-  return current != NULL;
-}
-
-/// An allocator's arguments. Making them anew for the same shape would add a tenth to its time.
-static PyObject *allocation_for(const struct call *call, Py_ssize_t index, PyObject *dtype) {
-  const struct argument *output = &call->arguments[index];
-  struct layout *layout = &call->function->layouts[call->variant - call->function->layouts + index];
-  size_t bytes = layout->rank * sizeof *output->shape;
-  if (layout->allocation && PyTuple_GetItem(layout->allocation, 2) == dtype &&
-      memcmp(layout->allocated_shape, output->shape, bytes) == 0)
-    return Py_NewRef(layout->allocation);
-  PyObject *made = Py_BuildValue("NNO", tuple_of(output->shape, layout->rank),
-                                 tuple_of(output->strides, layout->rank), dtype);
-  PyObject *replaced = layout->allocation;
-  layout->allocation = Py_XNewRef(made);
-  memcpy(layout->allocated_shape, output->shape, bytes);
-  Py_XDECREF(replaced);
-  return made;
-}
-
 static PyObject *make_output(const struct call *call, Py_ssize_t index) {
-  const struct argument *output = &call->arguments[index];
-  PyObject *name = call->variant[index].type_name;
-  PyObject *allocator = call->is_on_current_gpu ? call->framework->empty_on_gpu : NULL;
-  if (output->tensor.device.device_type == TILE_CPU)
-    allocator = call->framework->empty_on_cpu;
-  PyObject *dtype = allocator ? PyDict_GetItem(call->framework->dtypes, name) : NULL;
-  if (!dtype) {
-    static PyObject *method;
-    if (!method && !(method = PyUnicode_InternFromString("output")))
-      return NULL;
-    PyObject *description = describe_output(call, index);
-    PyObject *made = description ? PyObject_CallMethodObjArgs(call->framework->methods, method,
-                                                              call->first->value, description, NULL)
-                                 : NULL;
-    Py_XDECREF(description);
-    return made;
-  }
-  PyObject *arguments = allocation_for(call, index, dtype);
-  PyObject *made = arguments ? PyObject_Call(allocator, arguments, NULL) : NULL;
-  Py_XDECREF(arguments);
+  PyObject *made =
+      call->allocates_directly ? make_plain_tensor(&call->arguments[index].tensor) : NULL;
+  // After a failure, the slower way raises the framework's own exception.
+  PyObject *description = made ? NULL : describe_output(call, index);
+  if (description)
+    made = PyObject_CallMethod(call->framework->methods, "output", "OO", call->first->value,
+                               description);
+  Py_XDECREF(description);
   return made;
 }
 
@@ -267,8 +220,8 @@ static bool allocate_output(struct call *call, Py_ssize_t index) {
 
 bool allocate_outputs(struct call *call) {
   bool lacks_workspace = call->workspace_bytes > 0 && !call->arguments[call->function->count].value;
-  if ((call->variant || lacks_workspace) && !ask_for_current_gpu(call))
-    return false;
+  call->allocates_directly =
+      (call->variant || lacks_workspace) && call->first && can_allocate_beside(call->first);
   for (Py_ssize_t i = 0; call->variant && i < call->function->count; ++i)
     if (is_to_allocate(call, i) && !allocate_output(call, i))
       return false;

@@ -1,7 +1,7 @@
 //===- Tensors.c - From any framework's tensor to a tile_tensor -----------===//
 //
-// The quickest way that a type offers is taken: DLPack's table of C functions,
-// the buffer protocol, or else whatever its framework's `export` returns.
+// The quickest way that a type offers is taken: PyTorch's insides, DLPack's table of C
+// functions, the buffer protocol, or else whatever its framework's `export` returns.
 //
 //===----------------------------------------------------------------------===//
 
@@ -24,23 +24,6 @@ static bool has_flag(PyObject *methods, const char *name) {
   return flag == Py_True;
 }
 
-static bool read_allocators(struct framework *framework) {
-  // `methods` keeps them alive.
-  PyObject *allocators = PyObject_GetAttrString(framework->methods, "allocators");
-  Py_XDECREF(allocators);
-  if (!allocators || allocators == Py_None)
-    return allocators != NULL;
-  unsigned long long allocate, release, find;
-  if (!PyArg_ParseTuple(allocators, "OOOO!KKK", &framework->empty_on_cpu, &framework->empty_on_gpu,
-                        &framework->current_gpu, &PyDict_Type, &framework->dtypes, &allocate,
-                        &release, &find))
-    return false;
-  framework->allocate_bytes = (int32_t (*)(uint64_t, void **))allocate;
-  framework->find_current_gpu = (int32_t (*)(int32_t *))find;
-  framework->free_bytes = (int32_t (*)(void *))release;
-  return true;
-}
-
 static const struct framework *framework_of(PyObject *type) {
   static PyObject *known;
   if (!known && !(known = PyDict_New()))
@@ -58,8 +41,6 @@ static const struct framework *framework_of(PyObject *type) {
                             .exchange = exchange_of(methods),
                             .has_buffers = has_flag(methods, "has_buffers"),
                             .waits = has_flag(methods, "waits")};
-  if (!read_allocators(&found))
-    return NULL;
   // Another thread may have got there first, and be using its entry.
   entry = PyBytes_FromStringAndSize((const char *)&found, sizeof found);
   PyObject *kept = entry ? PyObject_CallMethod(known, "setdefault", "OO", type, entry) : NULL;
@@ -178,6 +159,10 @@ static bool describe(struct call *call, Py_ssize_t index, const struct framework
   struct argument *argument = &call->arguments[index];
   if (framework->exchange) {
     tile_tensor tensor;
+    if (view_plain_tensor(argument->value, &tensor)) {
+      copy_tensor(argument, &tensor);
+      return true;
+    }
     if (framework->exchange->view(argument->value, &tensor) != 0)
       return false;
     copy_tensor(argument, &tensor);

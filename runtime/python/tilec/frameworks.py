@@ -7,28 +7,17 @@ of its tensors has done that.
 import ctypes
 import importlib
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
+from . import internals
 from .errors import CallError
-from .signature import TYPES
+from .signature import NAMES, TYPES
 
 CPU, CUDA, ROCM, CUDA_MANAGED = 1, 2, 10, 13
 DEVICES = {"cpu": CPU, "cuda": CUDA, "rocm": ROCM}
 
-# What NumPy with ml_dtypes, PyTorch, CuPy and JAX call each type.
-NAMES = {
-    "bool": "bool",
-    **{f"i{bits}": f"int{bits}" for bits in (8, 16, 32, 64)},
-    **{f"u{bits}": f"uint{bits}" for bits in (8, 16, 32, 64)},
-    **{f"f{bits}": f"float{bits}" for bits in (16, 32, 64)},
-    "bf16": "bfloat16",
-    "f8e4m3": "float8_e4m3fn",
-    "f8e4m3fnuz": "float8_e4m3fnuz",
-    "f8e5m2": "float8_e5m2",
-    "f8e8m0": "float8_e8m0fnu",
-}
 _TYPE_OF_NAME = {name: type for type, name in NAMES.items()}
 
 # A shape in elements, a type, and the axis that has stride 1.
@@ -76,25 +65,11 @@ def type_of(dtype: object) -> str:
     return _TYPE_OF_NAME[name]
 
 
-class Allocators(NamedTuple):
-    """Functions of C that make a tensor from its shape, its strides and one of `dtypes`."""
-
-    on_cpu: Callable[..., Any]
-    on_current_gpu: Callable[..., Any]
-    current_gpu: Callable[[], int]
-    dtypes: dict[str, Any]
-    # Addresses, or 0: for plain memory on the current GPU and stream, and a quicker `current_gpu`.
-    allocate_bytes: int
-    free_bytes: int
-    find_current_gpu: int
-
-
 class Framework:
     """Any producer of DLPack tensors. Its streams are unknown, so a call waits for its launches."""
 
     has_buffers = False
     waits = True
-    allocators: Allocators | None = None
 
     def __init__(self, exchange: object) -> None:
         self.exchange = exchange
@@ -212,20 +187,6 @@ class PyTorch(Framework):
             if hasattr(self._torch, name)
         }
 
-    def find_allocators(self, kind: type) -> None:
-        """Those that `torch.compile`'s own code calls. They are private, but take half the time."""
-        native = self._torch._C
-        guards = getattr(getattr(native, "_dynamo", None), "guards", None)
-        on_cpu, on_gpu = (getattr(guards, f"_empty_strided_{on}", None) for on in ("cpu", "cuda"))
-        # Other subclasses may want outputs of their own kind.
-        if on_cpu and on_gpu and kind in (self._torch.Tensor, self._torch.nn.Parameter):
-            current = getattr(native, "_cuda_getDevice", self._torch.cuda.current_device)
-            library = ctypes.CDLL(native.__file__)
-            raw = "cuda_caching_allocator_raw"
-            names = f"{raw}_alloc", f"{raw}_delete", "get_current_device_index"
-            addresses = (_address(library, f"aoti_torch_{name}") for name in names)
-            self.allocators = Allocators(on_cpu, on_gpu, current, self._dtypes, *addresses)
-
     def pointer(self, tensor: Any, address: int) -> Pointer:
         device = str(tensor.device).replace("cuda", "rocm" if self._torch.version.hip else "cuda")
         shape, strides = list(map(int, tensor.shape)), list(map(int, tensor.stride()))
@@ -250,18 +211,13 @@ class PyTorch(Framework):
         return tensor.permute(order)
 
 
-def _address(library: ctypes.CDLL, name: str) -> int:
-    return ctypes.cast(library[name], ctypes.c_void_p).value or 0 if hasattr(library, name) else 0
-
-
 def of_type(kind: type) -> Framework:
     def is_from(module: str, name: str) -> bool:
         return issubclass(kind, getattr(sys.modules.get(module), name, ()))
 
     if is_from("torch", "Tensor"):
-        pytorch = PyTorch(getattr(kind, "__dlpack_c_exchange_api__", None))
-        pytorch.find_allocators(kind)
-        return pytorch
+        internals.are_known()
+        return PyTorch(getattr(kind, "__dlpack_c_exchange_api__", None))
     if issubclass(kind, Pointer):
         return Pointers(None)
     if is_from("cupy", "ndarray"):

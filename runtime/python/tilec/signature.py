@@ -23,6 +23,19 @@ TYPES = {
     "f4e2m1": (17, 4),
 }
 
+# What NumPy with ml_dtypes, PyTorch, CuPy and JAX call each type.
+NAMES = {
+    "bool": "bool",
+    **{f"i{bits}": f"int{bits}" for bits in (8, 16, 32, 64)},
+    **{f"u{bits}": f"uint{bits}" for bits in (8, 16, 32, 64)},
+    **{f"f{bits}": f"float{bits}" for bits in (16, 32, 64)},
+    "bf16": "bfloat16",
+    "f8e4m3": "float8_e4m3fn",
+    "f8e4m3fnuz": "float8_e4m3fnuz",
+    "f8e5m2": "float8_e5m2",
+    "f8e8m0": "float8_e8m0fnu",
+}
+
 # A constant; (parameter, axis), where axis -1 is a scalar's value; or (operation, a, b).
 Size: TypeAlias = "int | tuple[int, int] | tuple[str, Size, Size]"
 

@@ -1,15 +1,21 @@
 """Exported functions as PyTorch operators."""
 
 import importlib
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable, Sequence
 from typing import Any
 
+from . import _native, internals
 from .frameworks import Description, PyTorch, type_of
 from .library import Function
 from .signature import TYPES, Layout, Parameter, evaluate
 
 # An operator lasts only as long as the `torch.library.Library` that defined it.
 _defined: dict[str, tuple[Function, object]] = {}
+
+_SCHEMA_TYPES = {"t": "Tensor{}", "?": "Tensor{}?", "b": "bool", "i": "SymInt", "f": "float"}
+# A kernel that someone registers for one of these would run before an op's own, or in its place.
+_EARLIER_KEYS = ("AutogradCPU", "AutogradCUDA", "ADInplaceOrView", "BackendSelect", "CPU", "CUDA")
 
 
 def torch_op(function: Function, name: str | None = None) -> Any:
@@ -35,33 +41,31 @@ def _define(torch: Any, function: Function, namespace: str, name: str) -> object
     taken = [index for index, each in enumerate(parameters) if not each.allocatable]
     if not any(parameters[index].is_tensor for index in taken):
         raise ValueError(f"'{function.__name__}' takes no tensor that could give an op its device")
-    changed = [index for index in taken if parameters[index].written]
+    changed = [position for position, index in enumerate(taken) if parameters[index].written]
     returned = [each for each in parameters if each.returned]
     kept = [position for position, each in enumerate(returned) if each.allocatable]
     is_plain = taken == list(range(len(taken)))
     framework = PyTorch(None)
 
-    def spread(arguments: Sequence[Any]) -> list[Any]:
-        values: list[Any] = [None] * len(parameters)
-        for index, value in zip(taken, arguments, strict=False):
-            values[index] = value
-        return values
+    # Picks the function's arguments from the op's with None after them. It always gives a tuple.
+    places = [taken.index(index) if index in taken else -1 for index in range(len(parameters))]
+    spread = operator.itemgetter(*places) if len(places) > 1 else operator.itemgetter(slice(1))
+    increment_version = torch.autograd.graph.increment_version
 
     def result(outputs: Sequence[Any]) -> Any:
         return outputs[0] if len(outputs) == 1 else tuple(outputs) or None
 
     def run(*arguments: Any) -> Any:
-        values = spread(arguments)
-        outputs = function(*values)
-        for index in changed:
-            if values[index] is not None:
-                torch.autograd.graph.increment_version(values[index])
+        outputs = function(*spread((*arguments, None)))
+        for position in changed:
+            if arguments[position] is not None:
+                increment_version(arguments[position])
         if len(kept) == len(returned):
             return outputs
         return result([outputs[position] for position in kept])
 
     def fake(*arguments: Any) -> Any:
-        values = spread(arguments)
+        values = list(spread((*arguments, None)))
         like = next(value for value in values if isinstance(value, torch.Tensor))
         outputs = _describe_outputs(function, framework, values) if kept else []
         return result([framework.output(like, output) for output in outputs])
@@ -71,18 +75,37 @@ def _define(torch: Any, function: Function, namespace: str, name: str) -> object
     library = torch.library.Library(namespace, "FRAGMENT")
     # A function may need a certain axis to be contiguous, so the compiler must not reorder them.
     library.define(f"{name}({declared}) -> {results}", tags=[torch.Tag.needs_fixed_stride_order])
-    library.impl(name, function if is_plain and not changed else run, "CompositeExplicitAutograd")
+    kernel = function if is_plain and not changed else run
+    library.impl(name, kernel, "CompositeExplicitAutograd")
     torch.library.register_fake(f"{namespace}::{name}", fake, lib=library)
+    op = getattr(getattr(torch.ops, namespace), name).default
+    _add_shortcut(torch, op, kernel, "".join(_kind(parameters[index]) for index in taken))
     return library
 
 
-def _declare(parameter: Parameter, index: int) -> str:
+def _add_shortcut(torch: Any, op: Any, kernel: Callable[..., Any], kinds: str) -> None:
+    """See Shortcut.c."""
+    registrations = getattr(torch.library, "_impls", None)
+    has_kernel = getattr(torch._C, "_dispatch_has_kernel_for_dispatch_key", None)
+    dispatch = vars(op).get("_op")
+    if internals.are_known() and isinstance(registrations, set) and has_kernel and dispatch:
+
+        def is_only_kernel() -> bool:
+            return not any(has_kernel(op.name(), key) for key in _EARLIER_KEYS)
+
+        op._op = _native.Shortcut(kernel, dispatch, kinds, registrations, is_only_kernel)
+
+
+def _kind(parameter: Parameter) -> str:
     if parameter.is_tensor:
-        type = "Tensor" + f"(a{index}!)" * parameter.written + "?" * parameter.optional
-    elif parameter.code == TYPES["bool"][0]:
-        type = "bool"
-    else:
-        type = "SymInt" if parameter.code in (TYPES["i8"][0], TYPES["u8"][0]) else "float"
+        return "?" if parameter.optional else "t"
+    return {TYPES["bool"][0]: "b", TYPES["i8"][0]: "i", TYPES["u8"][0]: "i"}.get(
+        parameter.code, "f"
+    )
+
+
+def _declare(parameter: Parameter, index: int) -> str:
+    type = _SCHEMA_TYPES[_kind(parameter)].format(f"(a{index}!)" * parameter.written)
     return f"{type} {parameter.name}"
 
 

@@ -1,0 +1,209 @@
+//===- PyTorch.c - Reading and making plain tensors without Python --------===//
+//
+// PyTorch's public ways to make a tensor take longer than a launch. These use its
+// stable C shim, and a few C++ functions whose linker names spell out their types.
+// internals.py checks what is assumed of its objects. If anything is missing or
+// differs, none of this is used.
+//
+//===----------------------------------------------------------------------===//
+
+#include "runtime/python/native/Native.h"
+
+#include <dlfcn.h>
+
+/// An at::Tensor, which is what the shim's handles point to.
+struct tensor {
+  void *body;
+};
+
+struct integers {
+  const int64_t *data;
+  size_t count;
+};
+
+#define SHIM(name) "aoti_torch_" name
+
+/// Each function's field, symbol, result and parameters. Those of the shim return 0 for success.
+#define FUNCTIONS(F)                                                                               \
+  F(get_rank, SHIM("get_dim"), int32_t, struct tensor *, int64_t *)                                \
+  F(get_sizes, SHIM("get_sizes"), int32_t, struct tensor *, const int64_t **)                      \
+  F(get_strides, SHIM("get_strides"), int32_t, struct tensor *, const int64_t **)                  \
+  F(get_data, SHIM("get_data_ptr"), int32_t, struct tensor *, void **)                             \
+  F(get_type, SHIM("get_dtype"), int32_t, struct tensor *, int32_t *)                              \
+  F(get_ordinal, SHIM("get_device_index"), int32_t, struct tensor *, int32_t *)                    \
+  F(new_handle, SHIM("new_uninitialized_tensor"), int32_t, struct tensor **)                       \
+  F(delete_handle, SHIM("delete_tensor_object"), int32_t, struct tensor *)                         \
+  F(records_gradients, SHIM("grad_mode_is_enabled"), bool, void)                                   \
+  F(run_range, "torch_parallel_for", int32_t, int64_t, int64_t, int64_t,                           \
+    void (*)(int64_t, int64_t, void *), void *)                                                    \
+  F(make_empty,                                                                                    \
+    "_ZN2at6detail21empty_strided_genericEN3c108ArrayRefIlEES3_PNS1_9AllocatorENS1_"               \
+    "14DispatchKeySetENS1_10ScalarTypeE",                                                          \
+    void, struct tensor *, struct integers, struct integers, void *, uint64_t, int8_t)             \
+  F(wrap, "_Z16THPVariable_WrapON2at10TensorBaseE", PyObject *, struct tensor *)                   \
+  F(cpu_allocator, "_ZN3c1015GetCPUAllocatorEv", void *, void)                                     \
+  F(requires_gradient, "_ZNK3c1010TensorImpl13requires_gradEv", bool, void *)                      \
+  F(is_profiled, "_ZN2at12hasCallbacksEv", bool, void)                                             \
+  F(has_function_mode, "_ZN2at4impl27torch_function_mode_enabledEv", bool, void)
+
+#define GPU_FUNCTIONS(F)                                                                           \
+  F(current_gpu, SHIM("get_current_device_index"), int32_t, int32_t *)                             \
+  F(allocate_bytes, SHIM("cuda_caching_allocator_raw_alloc"), int32_t, uint64_t, void **)          \
+  F(free_bytes, SHIM("cuda_caching_allocator_raw_delete"), int32_t, void *)
+
+static const char thread_keys_symbol[] = "_ZN3c104impl26raw_local_dispatch_key_setE";
+
+enum { MOST_TYPES = 64 };
+
+static struct {
+  void *library; ///< Null until all the rest is known.
+#define DECLARE(field, symbol, result, ...) result (*field)(__VA_ARGS__);
+  FUNCTIONS(DECLARE)
+  GPU_FUNCTIONS(DECLARE)
+#undef DECLARE
+  void **gpu_allocator; ///< Null if GPUs are left to the public ways.
+
+  // See `Facts` in internals.py.
+  PyObject *tensor_type;
+  PyObject *parameter_type;
+  Py_ssize_t keys_offset;
+  unsigned long long new_keys[2], plain_keys[2], gradient_keys;
+  tile_dtype types[MOST_TYPES]; ///< By PyTorch's number. Those with no lanes are unknown.
+} torch;
+
+static bool find_functions(void *library, bool has_cuda) {
+  bool is_whole = dlsym(library, thread_keys_symbol) != NULL;
+#define FIND(field, symbol, result, ...)                                                           \
+  is_whole &= (torch.field = (result (*)(__VA_ARGS__))dlsym(library, symbol)) != NULL;
+  FUNCTIONS(FIND)
+  if (!is_whole)
+    return false;
+  GPU_FUNCTIONS(FIND)
+#undef FIND
+  if (is_whole && has_cuda)
+    torch.gpu_allocator = dlsym(library, "_ZN3c104cuda20CUDACachingAllocator9allocatorE");
+  return true;
+}
+
+PyObject *open_pytorch(PyObject *module, PyObject *facts) {
+  (void)module;
+  unsigned long long library;
+  int has_cuda;
+  PyObject *types;
+  if (torch.library)
+    Py_RETURN_TRUE;
+  if (!PyArg_ParseTuple(facts, "KpOOn(KK)(KK)KO!", &library, &has_cuda, &torch.tensor_type,
+                        &torch.parameter_type, &torch.keys_offset, &torch.new_keys[0],
+                        &torch.new_keys[1], &torch.plain_keys[0], &torch.plain_keys[1],
+                        &torch.gradient_keys, &PyTuple_Type, &types))
+    return NULL;
+  for (Py_ssize_t i = 0; i < PyTuple_Size(types); ++i) {
+    PyObject *type = PyTuple_GetItem(types, i);
+    uint64_t number = integer_at(type, 0);
+    if (number < MOST_TYPES)
+      torch.types[number] = tile_make_dtype(integer_at(type, 1), integer_at(type, 2), 1);
+  }
+  if (find_functions((void *)library, has_cuda))
+    torch.library = (void *)library;
+  return PyBool_FromLong(torch.library != NULL);
+}
+
+/// Subclasses may behave otherwise, and want outputs of their own kind.
+static bool is_known_type(PyObject *object) {
+  PyObject *type = (PyObject *)Py_TYPE(object);
+  return torch.library && (type == torch.tensor_type || type == torch.parameter_type);
+}
+
+static struct tensor *tensor_in(PyObject *object) { return (struct tensor *)(object + 1); }
+
+/// TILE_CPU or TILE_CUDA for a tensor that is just strided memory there, and otherwise 0.
+static int32_t plain_device(PyObject *object) {
+  if (!is_known_type(object))
+    return 0;
+  uint64_t keys;
+  memcpy(&keys, (char *)tensor_in(object)->body + torch.keys_offset, sizeof keys);
+  keys |= torch.gradient_keys;
+  if (keys == (torch.plain_keys[0] | torch.gradient_keys))
+    return TILE_CPU;
+  return keys == (torch.plain_keys[1] | torch.gradient_keys) && torch.gpu_allocator ? TILE_CUDA : 0;
+}
+
+bool view_plain_tensor(PyObject *object, tile_tensor *view) {
+  *view = (tile_tensor){.device.device_type = plain_device(object)};
+  struct tensor *tensor = tensor_in(object);
+  int32_t type;
+  int64_t rank;
+  if (!view->device.device_type || torch.get_type(tensor, &type) || (uint32_t)type >= MOST_TYPES ||
+      torch.get_rank(tensor, &rank) || torch.get_sizes(tensor, &view->shape) ||
+      torch.get_strides(tensor, &view->strides) || torch.get_data(tensor, &view->data) ||
+      (view->device.device_type == TILE_CUDA && torch.get_ordinal(tensor, &view->device.device_id)))
+    return false;
+  view->ndim = (int32_t)rank;
+  view->dtype = torch.types[type];
+  return view->dtype.lanes != 0;
+}
+
+bool can_allocate_beside(const struct argument *argument) {
+  int32_t device = plain_device(argument->value), ordinal;
+  return device == TILE_CPU || (device == TILE_CUDA && torch.current_gpu(&ordinal) == 0 &&
+                                ordinal == argument->tensor.device.device_id);
+}
+
+struct order {
+  const tile_tensor *like;
+  int8_t type;
+  struct tensor *handle;
+  PyObject *made;
+};
+
+static void fill_order(int64_t begin, int64_t end, void *context) {
+  (void)begin;
+  (void)end;
+  struct order *order = context;
+  const tile_tensor *like = order->like;
+  bool is_on_gpu = like->device.device_type == TILE_CUDA;
+  void *allocator =
+      is_on_gpu ? __atomic_load_n(torch.gpu_allocator, __ATOMIC_ACQUIRE) : torch.cpu_allocator();
+  struct tensor made;
+  torch.make_empty(&made, (struct integers){like->shape, like->ndim},
+                   (struct integers){like->strides, like->ndim}, allocator,
+                   torch.new_keys[is_on_gpu], order->type);
+  *order->handle = made;
+  order->made = torch.wrap(order->handle);
+}
+
+PyObject *make_plain_tensor(const tile_tensor *like) {
+  struct order order = {.like = like};
+  while (memcmp(&torch.types[order.type], &like->dtype, sizeof like->dtype) != 0)
+    if (++order.type == MOST_TYPES)
+      return NULL;
+  if (torch.new_handle(&order.handle))
+    return NULL;
+  // C cannot catch a C++ exception, but the shim does. It runs a range of one in this thread.
+  torch.run_range(0, 1, 1, fill_order, &order);
+  torch.delete_handle(order.handle);
+  if (!order.made)
+    PyErr_Clear();
+  return order.made;
+}
+
+void *allocate_on_gpu(size_t bytes) {
+  void *address;
+  return torch.allocate_bytes(bytes, &address) == 0 ? address : NULL;
+}
+
+void free_on_gpu(void *address) { torch.free_bytes(address); }
+
+bool is_plain_operand(PyObject *object) {
+  return plain_device(object) &&
+         !(torch.requires_gradient(tensor_in(object)->body) && torch.records_gradients());
+}
+
+bool is_dispatch_plain(void) {
+  // The keys that this thread adds and removes, each as their difference from the default.
+  static _Thread_local const uint64_t *keys;
+  if (!keys && torch.library)
+    keys = dlsym(torch.library, thread_keys_symbol);
+  return keys && ((keys[0] | keys[1]) & ~torch.gradient_keys) == 0 && !torch.has_function_mode() &&
+         !torch.is_profiled();
+}
