@@ -17,6 +17,7 @@ enum { MOST_DEVICES = 64 };
 static struct {
 #define DECLARE(name, ...) int (*name)(__VA_ARGS__);
   TILE_CU_FUNCTIONS(DECLARE)
+  TILE_CU_LATER_FUNCTIONS(DECLARE)
 #undef DECLARE
 } api;
 
@@ -67,12 +68,13 @@ static tile_status open_driver(struct tile_rt_frame *frame) {
   if (!(api.name = (int (*)(__VA_ARGS__))dlsym(library, #name)))                                   \
     missing = #name;
   TILE_CU_FUNCTIONS(FIND)
-#undef FIND
   if (missing) {
     dlclose(library);
     return tile_rt_fail(frame, TILE_ERROR_DEVICE, "the CUDA driver is too old: it lacks %s",
                         missing);
   }
+  TILE_CU_LATER_FUNCTIONS(FIND)
+#undef FIND
   TRY(TILE_ERROR_DEVICE, cuInit, 0);
   opened = true;
   return TILE_OK;
@@ -163,6 +165,20 @@ static tile_status count_clusters(struct tile_rt_frame *frame, struct tile_rt_ve
   return TILE_OK;
 }
 
+/// The driver copies parameters faster in one piece than one by one. Only it knows the gap before
+/// the maps, whose alignment counts from a base of its own. 0 if it does not say.
+static int64_t measure_parameters(const struct tile_rt_version *version, void *function) {
+  size_t offset, size;
+  if (!api.cuFuncGetParamInfo ||
+      api.cuFuncGetParamInfo(function, version->word_count + version->map_count - 1, &offset,
+                             &size) != 0)
+    return 0;
+  size_t gap = offset + size - version->word_count * sizeof(int64_t) -
+               version->map_count * TILE_RT_MAP_BYTES;
+  bool is_expected = version->map_count > 0 ? gap < TILE_RT_MAP_BYTES && gap % 8 == 0 : gap == 0;
+  return is_expected ? (int64_t)(offset + size) : 0;
+}
+
 /// Loads every version now: the driver would wait for its first launch, and may then synchronise.
 static tile_status load_in_current_context(struct tile_rt_frame *frame) {
   struct tile_rt_image *image = frame->image;
@@ -188,8 +204,11 @@ static tile_status load_in_current_context(struct tile_rt_frame *frame) {
         TILE_CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, (int)version->shared_bytes, handle,
         device_of(frame)->handle);
     TRY(TILE_ERROR_DRIVER, cuKernelGetFunction, &function, handle);
-    if (!image->home_context)
+    if (!image->home_context) {
       version->function = function;
+      version->parameter_bytes = measure_parameters(version, function);
+      tile_rt_make_blanks(image->driver, version);
+    }
     tile_status status =
         version->cluster_blocks > 1 ? count_clusters(frame, version, function) : TILE_OK;
     if (status != TILE_OK)
@@ -262,10 +281,6 @@ static bool encode_map(void *map, const struct tile_rt_map_shape *shape) {
                                     TILE_CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE) == 0;
 }
 
-static bool move_map(void *map, void *address) {
-  return api.cuTensorMapReplaceAddress(map, address) == 0;
-}
-
 static tile_status launch(struct tile_rt_frame *frame,
                           const struct tile_rt_launch_request *request) {
   const struct tile_rt_version *version = request->version;
@@ -278,7 +293,12 @@ static tile_status launch(struct tile_rt_frame *frame,
                                          .attributes = &overlap,
                                          .attribute_count = request->overlaps ? 1 : 0};
   void *kernel = frame->is_at_home ? version->function : version->handle;
-  TRY(TILE_ERROR_DRIVER, cuLaunchKernelEx, &config, kernel, request->parameters, NULL);
+  size_t bytes = version->parameter_bytes;
+  void *piece[] = {(void *)TILE_CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT, request->words,
+                   (void *)TILE_CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT, &bytes,
+                   (void *)TILE_CU_LAUNCH_PARAM_END_AS_INT};
+  TRY(TILE_ERROR_DRIVER, cuLaunchKernelEx, &config, kernel, bytes ? NULL : request->parameters,
+      bytes ? piece : NULL);
   return TILE_OK;
 }
 
@@ -304,5 +324,5 @@ const struct tile_rt_driver tile_rt_cuda_driver = {.device_types = 1 << TILE_CUD
                                                    .enter = enter,
                                                    .leave = leave,
                                                    .encode_map = encode_map,
-                                                   .move_map = move_map,
+
                                                    .unload = unload};

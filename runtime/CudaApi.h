@@ -28,6 +28,9 @@ enum {
   TILE_CU_TENSOR_MAP_INTERLEAVE_NONE = 0,
   TILE_CU_TENSOR_MAP_L2_PROMOTION_L2_128B = 2,
   TILE_CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE = 0,
+  TILE_CU_LAUNCH_PARAM_END_AS_INT = 0,
+  TILE_CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT = 1,
+  TILE_CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT = 2,
   /// Handles up to this one name a default stream, which belongs to the current context.
   TILE_CU_STREAM_PER_THREAD = 2,
 };
@@ -69,9 +72,11 @@ struct tile_cu_launch_config {
   F(cuKernelSetAttribute, int, int, void *, int)                                                   \
   F(cuOccupancyMaxActiveClusters, int *, void *, const struct tile_cu_launch_config *)             \
   F(cuLaunchKernelEx, const struct tile_cu_launch_config *, void *, void **, void **)              \
-  F(cuTensorMapReplaceAddress, void *, void *)                                                     \
   F(cuTensorMapEncodeTiled, void *, int, uint32_t, void *, const uint64_t *, const uint64_t *,     \
     const uint32_t *, const uint32_t *, int, int, int, int)
+
+/// Likewise for those that a driver may lack.
+#define TILE_CU_LATER_FUNCTIONS(F) F(cuFuncGetParamInfo, void *, size_t, size_t *, size_t *)
 
 static inline int tile_cu_map_data_type(const struct tile_rt_map_shape *shape) {
   switch (shape->element_bytes) {

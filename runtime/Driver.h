@@ -65,10 +65,11 @@ struct tile_rt_map_shape {
 struct tile_rt_launch_request {
   const struct tile_rt_kernel *kernel;
   const struct tile_rt_version *version;
-  const int64_t *words;
-  void **parameters; ///< The address of each word, then of each tensor map.
-  int64_t trips;     ///< From 1 to 2^31 - 1.
-  bool overlaps;     ///< It may start before the stream's last launch has ended.
+  int64_t *words; ///< If the version has `parameter_bytes`, they begin here.
+  /// Otherwise, the address of each word, then of each tensor map.
+  void **parameters;
+  int64_t trips; ///< From 1 to 2^31 - 1.
+  bool overlaps; ///< It may start before the stream's last launch has ended.
 };
 
 /// One kind of device. Entries that it has no use for are null; only the first three are needed.
@@ -81,7 +82,6 @@ struct tile_rt_driver {
   tile_status (*enter)(struct tile_rt_frame *frame);
   void (*leave)(struct tile_rt_frame *frame);
   bool (*encode_map)(void *map, const struct tile_rt_map_shape *shape);
-  bool (*move_map)(void *map, void *address);
   void (*unload)(struct tile_rt_image *image);
   int64_t most_threads_per_launch; ///< Of all blocks together.
 };
@@ -89,6 +89,9 @@ struct tile_rt_driver {
 extern const struct tile_rt_driver tile_rt_cpu_driver;
 extern const struct tile_rt_driver tile_rt_cuda_driver;
 extern const struct tile_rt_driver tile_rt_hip_driver;
+
+/// Lets calls fill in the version's maps without the driver, if that gives the driver's own bytes.
+void tile_rt_make_blanks(const struct tile_rt_driver *driver, struct tile_rt_version *version);
 
 /// Sets this thread's message, after the function's name, and returns `status`.
 __attribute__((cold, format(printf, 3, 4))) tile_status

@@ -91,6 +91,11 @@ static const struct tile_rt_version *first_version(const struct tile_rt_image *i
   return image->versions + image->kernel_starts[kernel];
 }
 
+/// The room, counted in maps, that a copy of the kernel's words may need before its maps.
+static int64_t room_for_words(const struct tile_rt_kernel *kernel) {
+  return (int64_t)(kernel->word_count * sizeof(int64_t) / TILE_RT_MAP_BYTES) + 2;
+}
+
 /// Fills in the request and its maps for the first version that fits, with all its blocks as
 /// `trips`. False if none does.
 static bool prepare(const struct tile_rt_frame *frame, const struct tile_rt_recorded_launch *launch,
@@ -115,9 +120,14 @@ static bool prepare(const struct tile_rt_frame *frame, const struct tile_rt_reco
       continue;
     if (version->most_trips > 0)
       add_reciprocals(words + 1, kernel->grid_rank);
-    point_at_each(words, kernel->word_count, request->parameters);
-    for (int64_t i = 0; i < version->map_count; ++i)
-      request->parameters[kernel->word_count + i] = &maps[i];
+    if (version->parameter_bytes == 0) {
+      point_at_each(words, kernel->word_count, request->parameters);
+      for (int64_t i = 0; i < version->map_count; ++i)
+        request->parameters[kernel->word_count + i] = &maps[i];
+    } else if (version->map_count > 0) {
+      words = memcpy((char *)(maps + version->map_count) - version->parameter_bytes, words,
+                     kernel->word_count * sizeof *words);
+    }
     *request =
         (struct tile_rt_launch_request){kernel, version, words, request->parameters, trips, false};
     return true;
@@ -125,9 +135,9 @@ static bool prepare(const struct tile_rt_frame *frame, const struct tile_rt_reco
   return false;
 }
 
-/// A grid that is too long for one launch goes in pieces, each with its first trip in `first`.
-static tile_status issue(struct tile_rt_frame *frame, struct tile_rt_launch_request *request,
-                         int64_t *first) {
+/// A grid that is too long for one launch goes in pieces, each with its first trip as word 0.
+static tile_status issue(struct tile_rt_frame *frame, struct tile_rt_launch_request *request) {
+  int64_t *first = request->words;
   const struct tile_rt_driver *driver = frame->image->driver;
   const struct tile_rt_version *version = request->version;
   int64_t trips = request->trips;
@@ -155,6 +165,7 @@ tile_status tile_rt_start(struct tile_rt_frame *frame,
   for (int64_t i = 0; i < count; ++i) {
     const struct tile_rt_kernel *kernel = launches[i].kernel;
     word_count += kernel->word_count;
+    map_count += room_for_words(kernel);
     for (const struct tile_rt_version *version = first_version(frame->image, kernel->index);
          version < first_version(frame->image, kernel->index + 1); ++version)
       map_count += version->map_count;
@@ -165,6 +176,7 @@ tile_status tile_rt_start(struct tile_rt_frame *frame,
 
   map_count = word_count = 0;
   for (int64_t i = 0; i < count; ++i) {
+    map_count += room_for_words(launches[i].kernel);
     requests[i].parameters = parameters + word_count + map_count;
     if (!prepare(frame, &launches[i], maps + map_count, &requests[i]))
       return tile_rt_fail(frame, TILE_ERROR_DRIVER, "no version of %s fits its tensors",
@@ -174,7 +186,7 @@ tile_status tile_rt_start(struct tile_rt_frame *frame,
   }
   tile_status status = TILE_OK;
   for (int64_t i = 0; i < count && status == TILE_OK; ++i)
-    status = issue(frame, &requests[i], launches[i].words);
+    status = issue(frame, &requests[i]);
   return status;
 }
 

@@ -1,4 +1,12 @@
 //===- Maps.c - The tensor maps of one launch -----------------------------===//
+//
+// The driver takes 0.1 us to encode a map, mostly to check what never changes. So
+// when code is loaded, it encodes a blank for each map, and calls fill in the
+// address, sizes and strides, as PTX's `tensormap.replace` does on the device.
+// Their places are not documented. A blank is used only if filling it in gives the
+// driver's own bytes for several other tensors; otherwise each call asks the driver.
+//
+//===----------------------------------------------------------------------===//
 
 #include "runtime/Checks.h"
 
@@ -7,8 +15,90 @@
 #define MAP_SIZE_LIMIT (INT64_C(1) << 31)
 #define MAP_STRIDE_LIMIT (INT64_C(1) << 40)
 
-/// False if the hardware cannot describe the view. Limits are powers of two, so each is tested
-/// once, on the bits of all the axes together.
+/// Where an encoded map has what depends on its tensor.
+struct fields {
+  void *address;
+  uint32_t format;
+  uint32_t strides[TILE_RT_MAP_RANK - 1]; ///< In rows' alignments.
+  uint32_t high_strides;                  ///< Four more bits of each.
+  uint32_t lasts[TILE_RT_MAP_RANK];       ///< The sizes, less 1.
+} __attribute__((may_alias));
+
+TILE_RT_INLINE void fill_in(struct tile_rt_encoded_map *encoded,
+                            const struct tile_rt_encoded_map *blank,
+                            const struct tile_rt_map_shape *shape) {
+  *encoded = *blank;
+  struct fields *fields = (struct fields *)encoded;
+  uint32_t high_strides = 0;
+  fields->address = shape->address;
+  fields->lasts[0] = (uint32_t)shape->sizes[0] - 1;
+  for (uint32_t i = 1; i < shape->rank; ++i) {
+    uint64_t stride = shape->strides[i - 1] / TILE_RT_MAP_ROW_ALIGNMENT;
+    fields->lasts[i] = (uint32_t)shape->sizes[i] - 1;
+    fields->strides[i - 1] = (uint32_t)stride;
+    high_strides |= (uint32_t)(stride >> 32) << 4 * (i - 1);
+  }
+  fields->high_strides = high_strides;
+}
+
+/// The part of the shape that is the same for any tensor.
+static void describe_box(const struct tile_rt_map *map, struct tile_rt_map_shape *shape) {
+  shape->rank = (uint32_t)map->view.rank;
+  shape->element_bytes = (uint32_t)(map->view.bits + 7) / 8;
+  shape->swizzle_bytes = (uint32_t)map->swizzle_bytes;
+  for (int64_t i = 0; i < map->view.rank; ++i)
+    shape->box[i] = (uint32_t)map->box[i];
+  if (map->boxes_per_copy > 1)
+    shape->box[shape->rank++] = (uint32_t)map->boxes_per_copy;
+}
+
+/// Each trial's numbers are its pattern, turned further for each, so that together they set every
+/// bit. The first is the least tensor.
+static bool encode_trial(const struct tile_rt_driver *driver, uint64_t pattern,
+                         struct tile_rt_map_shape *shape, struct tile_rt_encoded_map *encoded) {
+  enum { ADDRESS_BITS = 47, TURN = 7 };
+  uint64_t aligned = -(uint64_t)TILE_RT_MAP_ROW_ALIGNMENT;
+  uint64_t address = pattern % (UINT64_C(1) << ADDRESS_BITS) & aligned;
+  shape->address = (void *)(address ? address : TILE_RT_MAP_ROW_ALIGNMENT);
+  for (uint32_t i = 0; i < shape->rank; ++i) {
+    pattern = pattern << TURN | pattern >> (64 - TURN);
+    shape->sizes[i] = pattern % MAP_SIZE_LIMIT + 1;
+    shape->strides[i] = pattern ? pattern % MAP_STRIDE_LIMIT & aligned : TILE_RT_MAP_ROW_ALIGNMENT;
+  }
+  // The driver need not write every byte.
+  memset(encoded, 0, sizeof *encoded);
+  return driver->encode_map(encoded, shape);
+}
+
+static bool make_blank(const struct tile_rt_driver *driver, const struct tile_rt_map *map,
+                       struct tile_rt_encoded_map *blank) {
+  static const uint64_t patterns[] = {0x9e3779b97f4a7c15, ~UINT64_C(0x9e3779b97f4a7c15)};
+  struct tile_rt_map_shape shape;
+  if (map->view.rank < 1 || map->view.rank + (map->boxes_per_copy > 1) > TILE_RT_MAP_RANK)
+    return false;
+  describe_box(map, &shape);
+  if (!encode_trial(driver, 0, &shape, blank))
+    return false;
+  for (size_t i = 0; i < sizeof patterns / sizeof *patterns; ++i) {
+    struct tile_rt_encoded_map theirs, ours;
+    if (!encode_trial(driver, patterns[i], &shape, &theirs))
+      return false;
+    fill_in(&ours, blank, &shape);
+    if (memcmp(ours.bytes, theirs.bytes, sizeof ours.bytes) != 0)
+      return false;
+  }
+  return true;
+}
+
+void tile_rt_make_blanks(const struct tile_rt_driver *driver, struct tile_rt_version *version) {
+  struct tile_rt_encoded_map *blanks = version->blanks;
+  version->has_blanks = blanks != NULL;
+  for (int64_t i = 0; i < version->map_count && version->has_blanks; ++i)
+    version->has_blanks = make_blank(driver, &version->maps[i], &blanks[i]);
+}
+
+/// The rest of the shape, and its rank. False if the hardware cannot describe the view. Limits are
+/// powers of two, so each is tested once, on the bits of all the axes together.
 TILE_RT_INLINE bool describe_map(int64_t rank, const struct tile_rt_map *map, const int64_t *words,
                                  struct tile_rt_map_shape *restrict shape) {
   struct tile_rt_view view = {map->view.word, rank, map->view.bits};
@@ -22,11 +112,9 @@ TILE_RT_INLINE bool describe_map(int64_t rank, const struct tile_rt_map *map, co
     return false;
   shape->address = (void *)words[view.word];
   shape->rank = (uint32_t)view.rank;
-  shape->element_bytes = (uint32_t)(view.bits + 7) / 8;
-  shape->swizzle_bytes = (uint32_t)map->swizzle_bytes;
+  uint64_t element_bytes = (uint64_t)(view.bits + 7) / 8;
   shape->sizes[0] = view.bits == 4 ? row / 2 : row;
   shape->strides[0] = 0;
-  shape->box[0] = (uint32_t)map->box[0];
 
   // One less than 0 has every bit, so that an empty axis and a stride of 0 are out of range.
   uint64_t all_sizes = row | (row - 1);
@@ -36,20 +124,18 @@ TILE_RT_INLINE bool describe_map(int64_t rank, const struct tile_rt_map *map, co
   for (int64_t i = 1; i < view.rank; ++i) {
     uint64_t size = sizes[map->axes[i]];
     // The driver checks even a stride that is never used.
-    uint64_t bytes = size > 1 ? (uint64_t)strides[map->axes[i]] * shape->element_bytes >> halving
+    uint64_t bytes = size > 1 ? (uint64_t)strides[map->axes[i]] * element_bytes >> halving
                               : TILE_RT_MAP_ROW_ALIGNMENT;
     all_sizes |= size | (size - 1);
     all_strides |= bytes;
     below_strides |= bytes - 1;
     shape->sizes[i] = size;
     shape->strides[i - 1] = bytes;
-    shape->box[i] = (uint32_t)map->box[i];
   }
   if (map->boxes_per_copy > 1) {
-    shape->sizes[shape->rank] = shape->sizes[0] / shape->box[0];
-    shape->strides[shape->rank - 1] = (uint64_t)shape->box[0] * shape->element_bytes;
-    shape->box[shape->rank++] = (uint32_t)map->boxes_per_copy;
-    shape->sizes[0] = shape->box[0];
+    shape->strides[shape->rank - 1] = map->box[0] * element_bytes;
+    shape->sizes[shape->rank++] = (uint32_t)shape->sizes[0] / (uint32_t)map->box[0];
+    shape->sizes[0] = map->box[0];
   }
   return all_sizes < MAP_SIZE_LIMIT && (all_strides | below_strides) < MAP_STRIDE_LIMIT &&
          (all_strides | words[view.word]) % TILE_RT_MAP_ROW_ALIGNMENT == 0;
@@ -64,19 +150,36 @@ static bool repeats_previous(const struct tile_rt_map *map, const int64_t *words
          memcmp(view + 1, words + map[-1].view.word + 1, 2 * map->view.rank * sizeof *view) == 0;
 }
 
-bool tile_rt_encode_maps(const struct tile_rt_driver *driver, const struct tile_rt_version *version,
-                         const int64_t *words, struct tile_rt_encoded_map *encoded) {
-  const struct tile_rt_map *end = version->maps + version->map_count;
-  for (const struct tile_rt_map *map = version->maps; map < end; ++map, ++encoded) {
+static bool fill_in_maps(const struct tile_rt_version *version, const int64_t *words,
+                         struct tile_rt_encoded_map *encoded) {
+  const struct tile_rt_encoded_map *blanks = version->blanks;
+  for (int64_t i = 0; i < version->map_count; ++i) {
+    const struct tile_rt_map *map = &version->maps[i];
     struct tile_rt_map_shape shape;
-    if (driver->move_map && repeats_previous(map, words)) {
-      *encoded = encoded[-1];
-      if (!driver->move_map(encoded, (void *)words[map->view.word]))
-        return false;
-    } else if (!TILE_RT_FOR_RANK(describe_map, map->view.rank, map, words, &shape) ||
-               !driver->encode_map(encoded, &shape)) {
+    if (repeats_previous(map, words)) {
+      encoded[i] = encoded[i - 1];
+      ((struct fields *)&encoded[i])->address = (void *)words[map->view.word];
+    } else if (TILE_RT_FOR_RANK(describe_map, map->view.rank, map, words, &shape)) {
+      fill_in(&encoded[i], &blanks[i], &shape);
+    } else {
       return false;
     }
+  }
+  return true;
+}
+
+bool tile_rt_encode_maps(const struct tile_rt_driver *driver, const struct tile_rt_version *version,
+                         const int64_t *words, struct tile_rt_encoded_map *encoded) {
+  if (version->has_blanks)
+    return fill_in_maps(version, words, encoded);
+  for (int64_t i = 0; i < version->map_count; ++i) {
+    const struct tile_rt_map *map = &version->maps[i];
+    struct tile_rt_map_shape shape;
+    if (!describe_map(map->view.rank, map, words, &shape))
+      return false;
+    describe_box(map, &shape);
+    if (!driver->encode_map(&encoded[i], &shape))
+      return false;
   }
   return true;
 }

@@ -86,7 +86,14 @@ struct tile_rt_version {
   // The driver's own, and null at first.
   void *library;
   void *function;
+  /// The size of the kernel's parameters if a launch gives them in one piece, with the maps last.
+  int64_t parameter_bytes;
+  int64_t has_blanks;
+
+  /// Room for each map, as it is for any tensor; see `tile_rt_make_blanks`.
+  void *blanks;
   const char *symbol;
+  int64_t word_count; ///< That of its kernel.
   int64_t threads;
   int64_t shared_bytes; ///< On the CPU, the size of a thread's arena.
   int64_t overlap;      ///< A tile_rt_overlap.

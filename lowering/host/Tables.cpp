@@ -75,6 +75,15 @@ private:
     return variable;
   }
 
+  Constant *zeros(size_t bytes, size_t alignment) {
+    if (bytes == 0)
+      return null();
+    GlobalVariable *variable =
+        global(Constant::getNullValue(ArrayType::get(b.getInt8Ty(), bytes)), /*isMutable=*/true);
+    variable->setAlignment(Align(alignment));
+    return variable;
+  }
+
   /// Takes the place of any declaration of `name`.
   Constant *define(StringRef name, Constant *value) {
     GlobalVariable *variable = global(value);
@@ -171,9 +180,11 @@ private:
       return record<tile_rt_map>(viewRecord(kernel, map.argument), axes, numbers(map.box),
                                  map.swizzleBytes, map.boxesPerCopy, int64_t{isLikePrevious});
     });
+    Constant *blanks = zeros(version.tensorMaps.size() * TILE_RT_MAP_BYTES, TILE_RT_MAP_BYTES);
     Constant *handle = isLinked ? module.getFunction(version.symbol) : null();
     return record<tile_rt_version>(
-        handle, code, null(), null(), text(version.symbol), version.threads, version.sharedBytes,
+        handle, code, null(), null(), int64_t{0}, int64_t{0}, blanks, text(version.symbol),
+        wordOf(kernel, kernel.arguments.size()), version.threads, version.sharedBytes,
         static_cast<int64_t>(version.overlap), version.persistentBlocks, version.clusterBlocks,
         version.clusterAxis, std::numeric_limits<int64_t>::max(), rows.size(), requirements,
         version.multiples.size(), multiples, version.tensorMaps.size(), maps,

@@ -25,6 +25,9 @@ SAME_VALUE(CU_TENSOR_MAP_SWIZZLE_128B);
 SAME_VALUE(CU_TENSOR_MAP_INTERLEAVE_NONE);
 SAME_VALUE(CU_TENSOR_MAP_L2_PROMOTION_L2_128B);
 SAME_VALUE(CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+SAME_VALUE(CU_LAUNCH_PARAM_END_AS_INT);
+SAME_VALUE(CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT);
+SAME_VALUE(CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT);
 
 #define SAME_FIELD(Ours, ours, Theirs, theirs)                                                     \
   static_assert(sizeof(Ours) == sizeof(Theirs) && offsetof(Ours, ours) == offsetof(Theirs, theirs))
@@ -42,6 +45,7 @@ static_assert(sizeof(CUtensorMap) == TILE_RT_MAP_BYTES &&
 #define SAME_FUNCTION(name, ...)                                                                   \
   static_assert(Parameters<__VA_ARGS__>::match(name) && sizeof(#name) == sizeof(SPELLING(name)));
 TILE_CU_FUNCTIONS(SAME_FUNCTION)
+TILE_CU_LATER_FUNCTIONS(SAME_FUNCTION)
 
 // What `tilec run` and the measuring program call besides. An address on the device is a pointer.
 SAME_FUNCTION(cuMemAlloc_v2, void **, size_t)

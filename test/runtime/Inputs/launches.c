@@ -18,9 +18,11 @@ static const struct tile_rt_kernel kernel = {"f_0", 0, 2, KERNEL_WORDS, 0, NULL}
 static const struct tile_rt_requirement rows = {KERNEL_VIEW, 1, 16};
 static const struct tile_rt_multiple whole_rows = {5, 8};
 static const struct tile_rt_map map = {KERNEL_VIEW, SIZES(1, 0), SIZES(64, 8), 128, 1};
+static struct tile_rt_encoded_map blanks[2];
 
 #define NEEDS_ROWS                                                                                 \
-  .requirement_count = 1, .requirements = &rows, .multiple_count = 1, .multiples = &whole_rows
+  .word_count = KERNEL_WORDS, .requirement_count = 1, .requirements = &rows, .multiple_count = 1,  \
+  .multiples = &whole_rows
 static struct tile_rt_version versions[] = {
     {.code = "code", .symbol = "too_large", .threads = 128, .shared_bytes = MOCK_SHARED_BYTES + 1},
     {.symbol = "mapped",
@@ -29,7 +31,8 @@ static struct tile_rt_version versions[] = {
      .overlap = TILE_RT_OVERLAPS_ANY,
      NEEDS_ROWS,
      .map_count = 1,
-     .maps = &map},
+     .maps = &map,
+     .blanks = blanks},
     {.symbol = "wide", .threads = 256, NEEDS_ROWS},
     {.symbol = "general", .threads = 128},
     {.code = "code", .symbol = "cubin", .threads = 128},
@@ -94,7 +97,7 @@ static void check_parameters(void **values) {
     EXPECT(*(int64_t *)values[i] == expected[i]);
   const struct mock_map *got = values[KERNEL_WORDS];
   EXPECT(got->address == address && got->data_type == TILE_CU_TENSOR_MAP_DATA_TYPE_UINT16);
-  EXPECT(got->sizes[0] == 64 && got->sizes[1] == 5 && got->stride == 128);
+  EXPECT(got->lasts[0] == 63 && got->lasts[1] == 4 && got->strides[0] == 128 / 16);
   EXPECT(got->box[0] == 64 && got->box[1] == 8 && got->swizzle == TILE_CU_TENSOR_MAP_SWIZZLE_128B);
 }
 
@@ -105,6 +108,47 @@ static void a_launch_has_its_parameters(void) {
   struct tile_cu_launch_config config = mock_last_launch.config;
   EXPECT(mock.launches == 1 && mock_last_launch.overlaps && config.stream == &stream);
   EXPECT(config.grid[0] == 6 && config.block[0] == 384 && config.shared_bytes == 200 * 1024);
+}
+
+static void parameters_go_in_one_piece_if_the_driver_gives_their_places(void) {
+  mock.word_count = KERNEL_WORDS;
+  a_launch_has_its_parameters();
+  mock.on_launch = NULL;
+  EXPECT(takes("wide", 0, shape, SIZES(0, 1)) && mock.launches_in_one_piece == 2);
+  EXPECT_OK(call_with(on(0), INT64_C(1) << 31, NULL));
+  EXPECT(mock_last_launch.first_trip == (INT64_C(1) << 32) - 2);
+}
+
+static void calls_encode_maps_only_if_their_format_is_unknown(void) {
+  EXPECT_OK(tile_rt_load(&f, tile_cuda(0)));
+  mock.encoded_maps = 0;
+  a_launch_has_its_parameters();
+  EXPECT(mock.encoded_maps == mock.has_other_maps);
+}
+
+/* Against the driver's, for every rank, and sizes and strides of every length. */
+static void a_filled_blank_is_the_drivers_map(void) {
+  EXPECT_OK(tile_rt_load(&f, tile_cuda(0)));
+  for (int trial = 0; trial < 2000; ++trial) {
+    int64_t rank = 1 + trial % 5;
+    struct tile_rt_map any = {{0, rank, 16},
+                              SIZES(0, 1, 2, 3, 4),
+                              SIZES(64, 8, 1, 2, 1),
+                              128,
+                              rank < 5 && trial % 2 ? 2 : 1};
+    struct tile_rt_version version = {.map_count = 1, .maps = &any, .blanks = blanks};
+    int64_t words[11] = {16 * (1 + random()), 128};
+    words[1 + rank] = 1;
+    for (int64_t axis = 1; axis < rank; ++axis) {
+      words[1 + axis] = 1 + (random() >> (1 + random() % 31));
+      words[1 + rank + axis] = 8 + 8 * (random() * 31 >> random() % 36);
+    }
+    struct tile_rt_encoded_map theirs = {0}, ours;
+    EXPECT(tile_rt_encode_maps(&tile_rt_cuda_driver, &version, words, &theirs));
+    tile_rt_make_blanks(&tile_rt_cuda_driver, &version);
+    EXPECT(version.has_blanks && tile_rt_encode_maps(&tile_rt_cuda_driver, &version, words, &ours));
+    EXPECT(memcmp(ours.bytes, theirs.bytes, sizeof ours.bytes) == 0);
+  }
 }
 
 static void the_first_fitting_version_runs(void) {
@@ -126,19 +170,20 @@ static void a_like_map_is_copied_only_for_an_equal_layout(void) {
   maps[0].view.word = 0;
   maps[1].view.word = 5;
   maps[1].is_like_previous = true;
-  struct tile_rt_version version = {.map_count = 2, .maps = maps};
+  struct tile_rt_version version = {.map_count = 2, .maps = maps, .blanks = blanks};
   struct tile_rt_encoded_map encoded[2];
   const struct mock_map *second = (const struct mock_map *)&encoded[1];
   int64_t words[] = {0x1000, 5, 64, 64, 1, 0x2000, 5, 64, 64, 1};
   EXPECT_OK(tile_rt_load(&f, tile_cuda(0)));
+  tile_rt_make_blanks(&tile_rt_cuda_driver, &version);
   EXPECT(tile_rt_encode_maps(&tile_rt_cuda_driver, &version, words, encoded));
-  EXPECT(mock.moved_maps == 1 && second->address == (void *)0x2000 && second->stride == 128);
+  EXPECT(second->address == (void *)0x2000 && second->strides[0] == 128 / 16);
   words[5] += 8;
   EXPECT(!tile_rt_encode_maps(&tile_rt_cuda_driver, &version, words, encoded));
   words[5] += 8;
   words[8] = 72;
   EXPECT(tile_rt_encode_maps(&tile_rt_cuda_driver, &version, words, encoded));
-  EXPECT(mock.moved_maps == 1 && second->address == (void *)0x2010 && second->stride == 144);
+  EXPECT(second->address == (void *)0x2010 && second->strides[0] == 144 / 16);
 }
 
 static void a_long_grid_goes_in_pieces(void) {
@@ -264,8 +309,10 @@ static void threads_may_make_the_first_call_together(void) {
 static void a_failed_driver_call_is_reported_and_forgotten(void) {
   tile_status status = call_with(on(0), 1, NULL);
   EXPECT(mock.calls >= mock.failing_call);
-  if (status == TILE_OK) /* A map that cannot be encoded only rules out its version. */
-    EXPECT(!strcmp(mock_last_launch.symbol, "wide"));
+  if (status == TILE_OK) /* A call gets by without blanks, its parameters' places or a map. */
+    EXPECT(mock.launches == 1 &&
+           (!strcmp(mock_last_launch.symbol, "mapped") ||
+            (mock.has_other_maps && !strcmp(mock_last_launch.symbol, "wide"))));
   else
     EXPECT(strstr(tile_last_error(), "the mock refused") && mock.launches == 0);
   EXPECT(!current_context() && takes("mapped", 0, shape, NULL) && mock.libraries == 1);
@@ -296,6 +343,9 @@ static void each_driver_call_fails_in_turn(void) {
 
 int main(void) {
   run(a_launch_has_its_parameters);
+  run(parameters_go_in_one_piece_if_the_driver_gives_their_places);
+  run(calls_encode_maps_only_if_their_format_is_unknown);
+  run(a_filled_blank_is_the_drivers_map);
   run(the_first_fitting_version_runs);
   run(a_like_map_is_copied_only_for_an_equal_layout);
   run(a_long_grid_goes_in_pieces);
@@ -307,6 +357,10 @@ int main(void) {
   run(a_function_serves_only_its_own_context);
   run(code_loads_once_per_context);
   run(threads_may_make_the_first_call_together);
+  run(each_driver_call_fails_in_turn);
+  mock.has_other_maps = true;
+  run(calls_encode_maps_only_if_their_format_is_unknown);
+  run(the_first_fitting_version_runs);
   run(each_driver_call_fails_in_turn);
   return 0;
 }

@@ -184,6 +184,19 @@ int cuOccupancyMaxActiveClusters(int *clusters, void *function,
   return 0;
 }
 
+/* As on an H100, maps are aligned in a bank that has 16 bytes before the parameters. */
+static size_t offset_of_parameter(size_t index) {
+  size_t words = mock.word_count;
+  return index < words ? 8 * index : (8 * words + 16 + 63) / 64 * 64 - 16 + 128 * (index - words);
+}
+
+int cuFuncGetParamInfo(void *function, size_t index, size_t *offset, size_t *size) {
+  REQUIRE(function && mock.word_count > 0);
+  *offset = offset_of_parameter(index);
+  *size = index < (size_t)mock.word_count ? 8 : 128;
+  return 0;
+}
+
 int cuLaunchKernelEx(const struct tile_cu_launch_config *config, void *handle, void **parameters,
                      void **extra) {
   struct kernel *kernel = handle;
@@ -195,6 +208,16 @@ int cuLaunchKernelEx(const struct tile_cu_launch_config *config, void *handle, v
       return INVALID;
     kernel = function->kernel;
     count(&mock.function_launches);
+  }
+  void *in_piece[32];
+  if (extra && !parameters && extra[0] == (void *)1 && extra[2] == (void *)2 && !extra[4]) {
+    parameters = in_piece;
+    for (size_t i = 0; i < 32; ++i)
+      in_piece[i] = offset_of_parameter(i) < *(size_t *)extra[3]
+                        ? (char *)extra[1] + offset_of_parameter(i)
+                        : NULL;
+    count(&mock.launches_in_one_piece);
+    extra = NULL;
   }
   REQUIRE(depth > 0 && !extra && config->grid[0] > 0 && config->grid[0] <= INT32_MAX &&
           config->block[0] > 0 && config->block[0] <= 1024);
@@ -223,18 +246,17 @@ int cuTensorMapEncodeTiled(void *map, int data_type, uint32_t rank, void *addres
   REQUIRE((uintptr_t)map % 64 == 0 && (uintptr_t)address % 16 == 0 && steps[0] == 1 &&
           !interleave && !fill && promotion <= 3 && (rank == 1 || strides[0] % 16 == 0));
   struct mock_map *record = map;
-  *record = (struct mock_map){address, data_type, swizzle, {0}, rank > 1 ? strides[0] : 0, {0}};
-  for (uint32_t i = 0; i < rank && i < 2; ++i) {
-    record->sizes[i] = sizes[i];
+  *record = (struct mock_map){address, data_type, swizzle,
+                              .first_size = mock.has_other_maps ? sizes[0] : 0};
+  for (uint32_t i = 0; i < rank; ++i) {
+    record->lasts[i] = sizes[i] - 1;
     record->box[i] = box[i];
   }
-  return 0;
-}
-
-int cuTensorMapReplaceAddress(void *map, void *address) {
-  REQUIRE((uintptr_t)map % 64 == 0 && address && (uintptr_t)address % 16 == 0);
-  ((struct mock_map *)map)->address = address;
-  count(&mock.moved_maps);
+  for (uint32_t i = 0; i + 1 < rank; ++i) {
+    record->strides[i] = strides[i] >> 4;
+    record->high_strides |= strides[i] >> 36 << 4 * i;
+  }
+  count(&mock.encoded_maps);
   return 0;
 }
 

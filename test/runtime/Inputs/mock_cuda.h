@@ -30,21 +30,26 @@ struct mock_launch {
   int64_t first_trip;
 };
 
-/* What the mock writes into a tensor map. */
+/* What the mock writes into a tensor map. All but the format and the box lie as on an H100. */
 struct mock_map {
   void *address;
-  int data_type;
-  int swizzle;
-  uint64_t sizes[2];
-  uint64_t stride;
-  uint32_t box[2];
+  uint16_t data_type;
+  uint16_t swizzle;
+  uint32_t strides[4]; /* In 16 bytes. */
+  uint32_t high_strides;
+  uint32_t lasts[5];
+  uint32_t box[5];
+  uint64_t first_size; /* Only if the mock `has_other_maps`. */
 };
 
 extern struct mock_state {
   int architectures[MOCK_DEVICES]; /* MOCK_CUDA_ARCHITECTURE overrides the first. */
   int failing_call;                /* Counted from 1. */
   bool lacks_clusters;
-  int moved_maps;
+  bool has_other_maps;
+  int word_count; /* If it is set, the driver knows that each kernel has these, and then maps. */
+  int encoded_maps;
+  int launches_in_one_piece;
   int function_launches; /* Those given a context's function, and not the kernel. */
   void (*on_launch)(void **parameters);
   struct mock_context primary[MOCK_DEVICES];
@@ -59,6 +64,7 @@ extern _Thread_local struct mock_launch mock_last_launch;
 
 #define DECLARE(name, ...) int name(__VA_ARGS__);
 TILE_CU_FUNCTIONS(DECLARE)
+TILE_CU_LATER_FUNCTIONS(DECLARE)
 #undef DECLARE
 
 #endif
