@@ -98,6 +98,7 @@ static Error addTargets(Options &options, StringRef list) {
   SmallVector<StringRef> names;
   list.split(names, ',');
   for (StringRef name : names) {
+    name = name.trim();
     if (!is_contained(targetNames(), name))
       return refuseTarget(name);
     if (!is_contained(options.targets, name))

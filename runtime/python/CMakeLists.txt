@@ -10,7 +10,9 @@ file(GLOB sources CONFIGURE_DEPENDS native/*.c)
 add_library(python-package MODULE ${sources})
 target_include_directories(python-package PRIVATE ${PROJECT_SOURCE_DIR})
 target_include_directories(python-package SYSTEM PRIVATE ${Python_INCLUDE_DIRS})
-target_compile_options(python-package PRIVATE -std=c11 -O2 -Wall -Wextra -fvisibility=hidden)
+# Its loops take a few trips, which vectors only slow down.
+target_compile_options(python-package PRIVATE
+  -std=c11 -O2 -fno-tree-vectorize -fno-plt -Wall -Wextra -fvisibility=hidden)
 target_compile_definitions(python-package PRIVATE TILE_VERSION="${PROJECT_VERSION}")
 set_target_properties(python-package PROPERTIES
   OUTPUT_NAME _native PREFIX "" SUFFIX .abi3.so LIBRARY_OUTPUT_DIRECTORY ${package})

@@ -66,6 +66,7 @@ class Compiling(unittest.TestCase):
             tilec.CompileError, "wrong.tile:1:5: error", tilec.compile, "wrong.tile", "cpu"
         )
         self.assertRaisesRegex(tilec.CompileError, "unknown target", tilec.compile, "k", "sm_1")
+        self.assertRaisesRegex(TypeError, "not its text", tilec.compile, SOURCE, "cpu")
         with mock.patch.dict(os.environ, TILEC="/missing"):
             self.assertRaisesRegex(tilec.CompileError, "/missing", tilec.compile, "k", "cpu")
 

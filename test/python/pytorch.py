@@ -6,6 +6,7 @@
 
 import contextlib
 import importlib.util
+import io
 import os
 import sys
 import threading
@@ -37,7 +38,7 @@ def normal(*shape):
 
 def model(x, total):
     y, norm = normalise(affine(x.sin(), None, 2.0).flatten())
-    accumulate(total, y, 3)
+    torch.ops.tilec.accumulate(total, y, 3)
     return y + norm
 
 
@@ -151,6 +152,16 @@ class Ops(Case):
         with torch.compiler.set_stance("fail_on_recompile"):
             self.assert_like_plain(compiled, 9)
 
+    def test_export(self):
+        class Module(torch.nn.Module):
+            def forward(self, x):
+                return affine(x, None, 2.0) + torch.ops.tilec.affine(x, None, 3.0)
+
+        x, file = normal(3, 5), io.BytesIO()
+        torch.export.save(torch.export.export(Module(), (x,)), file)
+        file.seek(0)
+        assert_close(torch.export.load(file).module()(x), 5 * x)
+
     def test_names(self):
         self.assertIs(tilec.torch_op(lib.affine), torch.ops.tilec.affine.default)
         self.assertIs(tilec.torch_op(lib.affine, "mine::f"), torch.ops.mine.f.default)
@@ -192,11 +203,11 @@ class Shortcuts(unittest.TestCase):
         self.x = normal(3, 5)
 
     def test_plain_calls_take_it(self):
-        def is_dispatched():
+        def is_dispatched(op=self.op):
             # Only the dispatcher turns an int into the float that the schema asks for.
             seen = []
             sys.setprofile(lambda frame, *_: seen.append(frame.f_locals.get("arguments")))
-            self.op(weight, None, 2)
+            op(weight, None, 2)
             sys.setprofile(None)
             return type(next(filter(None, seen))[-1]) is float
 
@@ -206,7 +217,7 @@ class Shortcuts(unittest.TestCase):
             with mode():
                 self.assertFalse(is_dispatched())
         weight.requires_grad = False
-        self.assertFalse(is_dispatched())
+        self.assertFalse(is_dispatched() or is_dispatched(self.op.overloadpacket))
 
     def test_modes_see_the_op(self):
         seen = []

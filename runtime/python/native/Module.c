@@ -200,8 +200,9 @@ static void free_function(PyObject *self) {
 static bool read_description(struct function *function) {
   unsigned long long packed, last_error;
   PyObject *parameters, *variants;
-  if (!PyArg_ParseTuple(function->arguments, "UKKO!O!", &function->name, &packed, &last_error,
-                        &PyTuple_Type, &parameters, &PyTuple_Type, &variants))
+  if (!PyArg_ParseTuple(function->arguments, "UKKO!O!n", &function->name, &packed, &last_error,
+                        &PyTuple_Type, &parameters, &PyTuple_Type, &variants,
+                        &function->decisive_count))
     return false;
   function->packed = (tile_status (*)(const int64_t *, const tile_call *, size_t *))packed;
   function->last_error = (const char *(*)(void))last_error;

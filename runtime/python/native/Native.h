@@ -58,7 +58,8 @@ struct function {
   Py_ssize_t count;
   struct parameter *parameters; ///< One more than `count`: the workspace comes last.
   Py_ssize_t variant_count;
-  struct layout *layouts; ///< `count` for each variant.
+  struct layout *layouts;    ///< `count` for each variant.
+  Py_ssize_t decisive_count; ///< See `Signature.decisive_count`.
   /// The workspace to offer a call that is not planned first, or -1 to plan it; see
   /// `try_unplanned`.
   int64_t offered_bytes;
@@ -151,7 +152,8 @@ PyObject *open_pytorch(PyObject *module, PyObject *facts);
 bool view_plain_tensor(PyObject *object, tile_tensor *view);
 /// Whether the argument is a plain tensor on the CPU or the current GPU, as the next two require.
 bool can_allocate_beside(const struct argument *argument);
-PyObject *make_plain_tensor(const tile_tensor *like);
+/// Fills in the `data` of `like`. Null if it cannot.
+PyObject *make_plain_tensor(tile_tensor *like);
 void *allocate_on_gpu(size_t bytes);
 void free_on_gpu(void *address);
 /// Whether the object is a plain tensor that autograd would not follow.

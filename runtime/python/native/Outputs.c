@@ -83,8 +83,8 @@ static int64_t evaluate(const struct call *call, struct size size) {
   return operation == '%' ? remainder : quotient + (operation == 'c' && remainder != 0);
 }
 
-static bool could_fit(const struct call *call, const struct layout *variant) {
-  for (Py_ssize_t i = 0; i < call->function->count; ++i) {
+static bool could_fit(const struct call *call, const struct layout *variant, Py_ssize_t count) {
+  for (Py_ssize_t i = 0; i < count; ++i) {
     if (!call->function->parameters[i].is_tensor || !call->arguments[i].value)
       continue;
     const tile_tensor *tensor = &call->arguments[i].tensor;
@@ -136,11 +136,12 @@ static bool allocates(const struct call *call) {
   return false;
 }
 
-/// The first from `variant` on that the inputs could fit, or null.
-static const struct layout *next_candidate(const struct call *call, const struct layout *variant) {
+/// The first from `variant` on that the first `count` arguments could fit, or null.
+static const struct layout *next_candidate(const struct call *call, const struct layout *variant,
+                                           Py_ssize_t count) {
   const struct function *function = call->function;
   const struct layout *end = function->layouts + function->variant_count * function->count;
-  while (variant < end && !could_fit(call, variant))
+  while (variant < end && !could_fit(call, variant, count))
     variant += function->count;
   return variant < end ? variant : NULL;
 }
@@ -148,7 +149,8 @@ static const struct layout *next_candidate(const struct call *call, const struct
 bool guess_outputs(struct call *call) {
   if (!allocates(call))
     return true;
-  shape_outputs(call, next_candidate(call, call->function->layouts));
+  shape_outputs(call,
+                next_candidate(call, call->function->layouts, call->function->decisive_count));
   return call->variant != NULL;
 }
 
@@ -161,9 +163,9 @@ bool plan_call(struct call *call) {
   const struct function *function = call->function;
   if (!allocates(call))
     return check_status(function, try_variant(call, NULL));
-  const struct layout *likeliest = next_candidate(call, function->layouts);
+  const struct layout *likeliest = next_candidate(call, function->layouts, function->count);
   for (const struct layout *variant = likeliest; variant;
-       variant = next_candidate(call, variant + function->count))
+       variant = next_candidate(call, variant + function->count, function->count))
     if (try_variant(call, variant) == TILE_OK) {
       call->defies_guess = variant != likeliest;
       return true;
@@ -189,13 +191,10 @@ PyObject *describe_output(const struct call *call, Py_ssize_t index) {
 }
 
 static PyObject *make_output(const struct call *call, Py_ssize_t index) {
-  PyObject *made =
-      call->allocates_directly ? make_plain_tensor(&call->arguments[index].tensor) : NULL;
-  // After a failure, the slower way raises the framework's own exception.
-  PyObject *description = made ? NULL : describe_output(call, index);
-  if (description)
-    made = PyObject_CallMethod(call->framework->methods, "output", "OO", call->first->value,
-                               description);
+  PyObject *description = describe_output(call, index);
+  PyObject *made = description ? PyObject_CallMethod(call->framework->methods, "output", "OO",
+                                                     call->first->value, description)
+                               : NULL;
   Py_XDECREF(description);
   return made;
 }
@@ -205,6 +204,9 @@ static bool allocate_output(struct call *call, Py_ssize_t index) {
     return refuse(call, index, PyExc_TypeError, "is missing, and no input gives its device");
   struct argument *output = &call->arguments[index];
   output->is_allocated = true;
+  // After a failure, the slower way raises the framework's own exception.
+  if (call->allocates_directly && (output->value = make_plain_tensor(&output->tensor)))
+    return true;
   // Counted in bytes, the shape of a four-bit tensor need not show which axis is packed.
   bool is_packed = output->tensor.dtype.bits == 4;
   if (!(output->value = make_output(call, index)) || !read_tensor(call, index))

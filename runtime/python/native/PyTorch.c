@@ -61,6 +61,7 @@ static struct {
   FUNCTIONS(DECLARE)
   GPU_FUNCTIONS(DECLARE)
 #undef DECLARE
+  void *no_body;        ///< That of an undefined tensor.
   void **gpu_allocator; ///< Null if GPUs are left to the public ways.
 
   // See `Facts` in internals.py.
@@ -76,8 +77,11 @@ static bool find_functions(void *library, bool has_cuda) {
 #define FIND(field, symbol, result, ...)                                                           \
   is_whole &= (torch.field = (result (*)(__VA_ARGS__))dlsym(library, symbol)) != NULL;
   FUNCTIONS(FIND)
-  if (!is_whole)
+  struct tensor *undefined;
+  if (!is_whole || torch.new_handle(&undefined) != 0)
     return false;
+  torch.no_body = undefined->body;
+  torch.delete_handle(undefined);
   GPU_FUNCTIONS(FIND)
 #undef FIND
   if (is_whole && has_cuda)
@@ -150,41 +154,50 @@ bool can_allocate_beside(const struct argument *argument) {
 }
 
 struct order {
-  const tile_tensor *like;
+  tile_tensor *like;
   int8_t type;
-  struct tensor *handle;
-  PyObject *made;
+  struct tensor tensor;
+  PyObject *object;
 };
 
 static void fill_order(int64_t begin, int64_t end, void *context) {
   (void)begin;
   (void)end;
   struct order *order = context;
-  const tile_tensor *like = order->like;
+  tile_tensor *like = order->like;
   bool is_on_gpu = like->device.device_type == TILE_CUDA;
   void *allocator =
       is_on_gpu ? __atomic_load_n(torch.gpu_allocator, __ATOMIC_ACQUIRE) : torch.cpu_allocator();
-  struct tensor made;
-  torch.make_empty(&made, (struct integers){like->shape, like->ndim},
+  torch.make_empty(&order->tensor, (struct integers){like->shape, like->ndim},
                    (struct integers){like->strides, like->ndim}, allocator,
                    torch.new_keys[is_on_gpu], order->type);
-  *order->handle = made;
-  order->made = torch.wrap(order->handle);
+  if (torch.get_data(&order->tensor, &like->data) == 0)
+    order->object = torch.wrap(&order->tensor);
 }
 
-PyObject *make_plain_tensor(const tile_tensor *like) {
+PyObject *make_plain_tensor(tile_tensor *like) {
+  // The shim logs a long trace if memory runs out, and beside a large output the time is nothing.
+  enum { MOST_BITS = 8 * (64 << 20) };
+  double bits = like->dtype.bits;
+  for (int32_t axis = 0; axis < like->ndim; ++axis)
+    bits *= (double)like->shape[axis];
+  if (bits < 0 || bits > MOST_BITS)
+    return NULL;
   struct order order = {.like = like};
   while (memcmp(&torch.types[order.type], &like->dtype, sizeof like->dtype) != 0)
     if (++order.type == MOST_TYPES)
       return NULL;
-  if (torch.new_handle(&order.handle))
-    return NULL;
   // C cannot catch a C++ exception, but the shim does. It runs a range of one in this thread.
   torch.run_range(0, 1, 1, fill_order, &order);
-  torch.delete_handle(order.handle);
-  if (!order.made)
+  // A reference that was not moved into the object can only be dropped through a handle.
+  struct tensor *handle;
+  if (order.tensor.body && order.tensor.body != torch.no_body && torch.new_handle(&handle) == 0) {
+    *handle = order.tensor;
+    torch.delete_handle(handle);
+  }
+  if (!order.object)
     PyErr_Clear();
-  return order.made;
+  return order.object;
 }
 
 void *allocate_on_gpu(size_t bytes) {

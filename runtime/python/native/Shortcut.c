@@ -57,15 +57,6 @@ static PyObject *call_shortcut(PyObject *object, PyObject *positional, PyObject 
                    : PyObject_Call(self->dispatch, positional, keywords);
 }
 
-/// An op takes its hash from what it calls, and may be in a table already.
-static Py_hash_t hash_shortcut(PyObject *self) {
-  return PyObject_Hash(((struct shortcut *)self)->dispatch);
-}
-
-static PyObject *get_attribute(PyObject *self, PyObject *name) {
-  return PyObject_GetAttr(((struct shortcut *)self)->dispatch, name);
-}
-
 static void free_shortcut(PyObject *self) {
   Py_XDECREF(((struct shortcut *)self)->arguments);
   free_instance(self);
@@ -86,9 +77,8 @@ static PyObject *new_shortcut(PyTypeObject *type, PyObject *arguments, PyObject 
 }
 
 PyObject *make_shortcut_type(void) {
-  static PyType_Slot slots[] = {{Py_tp_new, new_shortcut},       {Py_tp_dealloc, free_shortcut},
-                                {Py_tp_call, call_shortcut},     {Py_tp_hash, hash_shortcut},
-                                {Py_tp_getattro, get_attribute}, {0}};
+  static PyType_Slot slots[] = {
+      {Py_tp_new, new_shortcut}, {Py_tp_dealloc, free_shortcut}, {Py_tp_call, call_shortcut}, {0}};
   static PyType_Spec specification = {"tilec._native.Shortcut", sizeof(struct shortcut), 0,
                                       Py_TPFLAGS_DEFAULT, slots};
   return PyType_FromSpec(&specification);

@@ -51,14 +51,20 @@ static const struct framework *framework_of(PyObject *type) {
 
 /// The sizes are copied, since their owner may change them once other threads can run. A rank
 /// that no parameter has is refused before any are read.
-static void copy_tensor(struct argument *argument, const tile_tensor *tensor) {
+static void keep_sizes(struct argument *argument) {
+  tile_tensor *tensor = &argument->tensor;
+  const int64_t *shape = tensor->shape, *strides = tensor->strides;
   for (int32_t axis = 0; axis < tensor->ndim && axis < MAX_RANK; ++axis) {
-    argument->shape[axis] = tensor->shape[axis];
-    argument->strides[axis] = tensor->strides ? tensor->strides[axis] : 0;
+    argument->shape[axis] = shape[axis];
+    argument->strides[axis] = strides ? strides[axis] : 0;
   }
+  tensor->shape = argument->shape;
+  tensor->strides = strides ? argument->strides : NULL;
+}
+
+static void copy_tensor(struct argument *argument, const tile_tensor *tensor) {
   argument->tensor = *tensor;
-  argument->tensor.shape = argument->shape;
-  argument->tensor.strides = tensor->strides ? argument->strides : NULL;
+  keep_sizes(argument);
 }
 
 static int code_of_format(const char *format) {
@@ -158,15 +164,12 @@ static bool describe(struct call *call, Py_ssize_t index, const struct framework
                      uint64_t *flags) {
   struct argument *argument = &call->arguments[index];
   if (framework->exchange) {
-    tile_tensor tensor;
-    if (view_plain_tensor(argument->value, &tensor)) {
-      copy_tensor(argument, &tensor);
-      return true;
-    }
-    if (framework->exchange->view(argument->value, &tensor) != 0)
+    bool is_plain = view_plain_tensor(argument->value, &argument->tensor);
+    if (!is_plain && framework->exchange->view(argument->value, &argument->tensor) != 0)
       return false;
-    copy_tensor(argument, &tensor);
-    return has_unit_stride(&argument->tensor) || check_values(framework, argument->value);
+    keep_sizes(argument);
+    return is_plain || has_unit_stride(&argument->tensor) ||
+           check_values(framework, argument->value);
   }
   if (framework->has_buffers && try_buffer(argument, flags))
     return true;

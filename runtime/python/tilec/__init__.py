@@ -5,7 +5,7 @@ c = kernels.matmul(a, b)
 """
 
 from . import _native
-from .compiler import compile
+from .compiler import compile, kernels_dir
 from .errors import ArgumentError, CallError, CompileError, Error, LoadError
 from .frameworks import Pointer
 from .library import Function, Library, load
@@ -22,6 +22,7 @@ __all__ = [
     "LoadError",
     "Pointer",
     "compile",
+    "kernels_dir",
     "load",
     "torch_op",
 ]

@@ -13,6 +13,7 @@ class Function:
         last_error: int,
         parameters: tuple[Any, ...],
         variants: tuple[Any, ...],
+        decisive_count: int,
     ) -> Self: ...
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any: ...
     def _plan(

@@ -31,8 +31,10 @@ def compile(
     `defines`, `include_dirs` and `options` are tilec's -D, -I and any other flags. The result is
     cached under a hash of all of them, of every file that the compiler reads, and of the compiler.
     """
-    if isinstance(include_dirs, str) or isinstance(options, str):
+    if isinstance(include_dirs, str | os.PathLike) or isinstance(options, str):
         raise TypeError("include_dirs and options are lists, not strings")
+    if isinstance(source, str) and "@export" in source and "\n" in source:
+        raise TypeError("source is the path of a .tile file, not its text")
     flags = [
         f"--target={targets if isinstance(targets, str) else ','.join(targets)}",
         *(f"-D{name}={value}" for name, value in sorted((defines or {}).items())),
@@ -55,6 +57,15 @@ def compile(
             raise CompileError(f"{source} or a file that it needs changed during the compilation")
         draft.replace(result)
     return load(result)
+
+
+def kernels_dir() -> Path:
+    """The folder of the standard kernels and helpers that were installed with the compiler."""
+    compiler = _find_compiler().resolve()
+    folder = compiler.parent.parent / "share/tilec/kernels"
+    if not folder.is_dir():
+        raise FileNotFoundError(f"no kernels were installed with {compiler}")
+    return folder
 
 
 def _find_compiler() -> Path:

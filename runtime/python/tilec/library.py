@@ -46,7 +46,7 @@ class Function(_native.Function):
                 spelling += "_"
             parameters.append(each._replace(name=sys.intern(spelling)))
         addresses = address_of(f"tile_packed_{name}"), address_of("tile_last_error")
-        self = cls(name, *addresses, tuple(parameters), signature.layouts)
+        self = cls(name, *addresses, tuple(parameters), signature.layouts, signature.decisive_count)
         self.__name__ = self.__qualname__ = name
         self.__doc__ = inspect.cleandoc(signature.doc) or f"The compiled function {name}."
         self.__signature__ = _python_signature(parameters, signature.annotations)

@@ -1,6 +1,7 @@
 """What a library says of a function's parameters, and the shapes of outputs that follow."""
 
 import ast
+import itertools
 import json
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
@@ -82,6 +83,27 @@ class Signature:
             for index, declared in enumerate(declarations)
         )
         self.annotations = [" | ".join(dict.fromkeys(map(_annotation, d))) for d in declarations]
+
+    @property
+    def decisive_count(self) -> int:
+        """How many leading parameters decide which variant is the first that could fit a call."""
+
+        def tell_apart(first: tuple[Layout, ...], second: tuple[Layout, ...]) -> int:
+            for index, each in enumerate(self.parameters):
+                is_given = each.is_tensor and not (each.optional or each.allocatable)
+                if is_given and _exclude_each_other(first[index], second[index]):
+                    return index + 1
+            return len(self.parameters)
+
+        pairs = itertools.combinations(self.layouts, 2)
+        return max(itertools.starmap(tell_apart, pairs), default=0)
+
+
+def _exclude_each_other(a: Layout, b: Layout) -> bool:
+    if 4 in (a.bits, b.bits):  # the same bytes may pass for either
+        return False
+    sizes = zip(a.fixed, b.fixed, strict=False)
+    return a.type != b.type or any(0 <= min(pair) < max(pair) for pair in sizes)
 
 
 def evaluate(size: Size, lookup: Callable[[int, int], Any]) -> Any:

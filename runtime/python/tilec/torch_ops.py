@@ -78,22 +78,25 @@ def _define(torch: Any, function: Function, namespace: str, name: str) -> object
     kernel = function if is_plain and not changed else run
     library.impl(name, kernel, "CompositeExplicitAutograd")
     torch.library.register_fake(f"{namespace}::{name}", fake, lib=library)
-    op = getattr(getattr(torch.ops, namespace), name).default
-    _add_shortcut(torch, op, kernel, "".join(_kind(parameters[index]) for index in taken))
+    kinds = "".join(_kind(parameters[index]) for index in taken)
+    _add_shortcuts(torch, getattr(getattr(torch.ops, namespace), name), kernel, kinds)
     return library
 
 
-def _add_shortcut(torch: Any, op: Any, kernel: Callable[..., Any], kinds: str) -> None:
-    """See Shortcut.c."""
+def _add_shortcuts(torch: Any, packet: Any, kernel: Callable[..., Any], kinds: str) -> None:
+    """To `torch.ops.NAMESPACE.NAME` and to its `.default`; see Shortcut.c."""
     registrations = getattr(torch.library, "_impls", None)
     has_kernel = getattr(torch._C, "_dispatch_has_kernel_for_dispatch_key", None)
-    dispatch = vars(op).get("_op")
-    if internals.are_known() and isinstance(registrations, set) and has_kernel and dispatch:
+    if not (internals.are_known() and isinstance(registrations, set) and has_kernel):
+        return
 
-        def is_only_kernel() -> bool:
-            return not any(has_kernel(op.name(), key) for key in _EARLIER_KEYS)
+    def is_only_kernel() -> bool:
+        return not any(has_kernel(packet.default.name(), key) for key in _EARLIER_KEYS)
 
-        op._op = _native.Shortcut(kernel, dispatch, kinds, registrations, is_only_kernel)
+    for op in (packet.default, packet) if len(packet.overloads()) == 1 else (packet.default,):
+        shortcut = _native.Shortcut(kernel, op.__call__, kinds, registrations, is_only_kernel)
+        # Python looks for __call__ only in the class.
+        op.__class__ = type(type(op).__name__, (type(op),), {"__call__": shortcut})
 
 
 def _kind(parameter: Parameter) -> str:
