@@ -192,7 +192,7 @@ static PyObject *plan_function(PyObject *self, PyObject *positional, PyObject *k
 static void free_function(PyObject *self) {
   struct function *function = (struct function *)self;
   PyMem_Free(function->parameters);
-  PyMem_Free(function->layouts);
+  free_layouts(function);
   Py_XDECREF(function->arguments);
   free_instance(self);
 }

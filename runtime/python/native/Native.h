@@ -36,7 +36,8 @@ struct size {
   int64_t constant;
   Py_ssize_t parameter; ///< Or -1.
   int64_t axis;
-  PyObject *operation; ///< Or null.
+  char operation;
+  struct size *operands; ///< Two, owned, or null.
 };
 
 /// See `Layout` in signature.py.
@@ -135,6 +136,7 @@ void release_argument(struct argument *argument);
 
 /// Fills in the function's layouts from `Signature.layouts`.
 bool read_layouts(struct function *function, PyObject *variants);
+void free_layouts(struct function *function);
 /// Shapes the outputs that were not given, and sizes the workspace.
 bool plan_call(struct call *call);
 /// Shapes them by the first variant that could fit, without asking the function. False, with no

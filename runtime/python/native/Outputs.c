@@ -12,7 +12,19 @@ static struct size read_size(PyObject *size) {
     return (struct size){.constant = PyLong_AsLongLong(size), .parameter = -1};
   if (PyTuple_Size(size) == 2)
     return (struct size){.parameter = integer_at(size, 0), .axis = integer_at(size, 1)};
-  return (struct size){.operation = size};
+  struct size *operands = PyMem_Calloc(2, sizeof *operands);
+  if (!operands)
+    PyErr_NoMemory();
+  for (int i = 0; operands && i < 2; ++i)
+    operands[i] = read_size(PyTuple_GetItem(size, 1 + i));
+  return (struct size){.operation = (char)PyUnicode_ReadChar(PyTuple_GetItem(size, 0), 0),
+                       .operands = operands};
+}
+
+static void free_size(struct size size) {
+  for (int i = 0; size.operands && i < 2; ++i)
+    free_size(size.operands[i]);
+  PyMem_Free(size.operands);
 }
 
 static bool read_layout(PyObject *fields, struct layout *layout) {
@@ -46,6 +58,13 @@ bool read_layouts(struct function *function, PyObject *variants) {
   return true;
 }
 
+void free_layouts(struct function *function) {
+  for (Py_ssize_t i = 0; function->layouts && i < function->variant_count * function->count; ++i)
+    for (int axis = 0; axis < MAX_RANK; ++axis)
+      free_size(function->layouts[i].sizes[axis]);
+  PyMem_Free(function->layouts);
+}
+
 static bool is_to_allocate(const struct call *call, Py_ssize_t index) {
   return call->function->parameters[index].allocatable && !call->arguments[index].value;
 }
@@ -64,17 +83,17 @@ static int64_t size_of(const tile_tensor *tensor, const struct layout *layout, i
 }
 
 /// Nonsense wraps, and the function then refuses it.
-static int64_t evaluate(const struct call *call, struct size size) {
-  if (!size.operation) {
-    Py_ssize_t index = size.parameter;
-    return index < 0 ? size.constant
-           : size.axis < 0
+static int64_t evaluate(const struct call *call, const struct size *size) {
+  if (!size->operands) {
+    Py_ssize_t index = size->parameter;
+    return index < 0 ? size->constant
+           : size->axis < 0
                ? call->words[index]
-               : size_of(&call->arguments[index].tensor, &call->variant[index], size.axis);
+               : size_of(&call->arguments[index].tensor, &call->variant[index], size->axis);
   }
-  int64_t a = evaluate(call, read_size(PyTuple_GetItem(size.operation, 1)));
-  int64_t b = evaluate(call, read_size(PyTuple_GetItem(size.operation, 2)));
-  Py_UCS4 operation = PyUnicode_ReadChar(PyTuple_GetItem(size.operation, 0), 0);
+  int64_t a = evaluate(call, &size->operands[0]);
+  int64_t b = evaluate(call, &size->operands[1]);
+  char operation = size->operation;
   if (operation == '+' || operation == '*')
     return (int64_t)(operation == '+' ? (uint64_t)a + (uint64_t)b : (uint64_t)a * (uint64_t)b);
   if (b <= 0)
@@ -107,7 +126,7 @@ static void shape_output(struct call *call, Py_ssize_t index) {
   const struct layout *layout = &call->variant[index];
   int32_t rank = layout->rank;
   for (int32_t axis = 0; axis < rank; ++axis)
-    output->shape[axis] = evaluate(call, layout->sizes[axis]);
+    output->shape[axis] = evaluate(call, &layout->sizes[axis]);
 
   tile_dtype type = tile_make_dtype(layout->code, layout->bits, 1);
   int64_t unit = layout->unit_axis;

@@ -47,7 +47,7 @@ struct integers {
   F(has_function_mode, "_ZN2at4impl27torch_function_mode_enabledEv", bool, void)
 
 #define GPU_FUNCTIONS(F)                                                                           \
-  F(current_gpu, SHIM("get_current_device_index"), int32_t, int32_t *)                             \
+  F(current_gpu, "_ZN3c104cuda9GetDeviceEPa", int32_t, int8_t *)                                   \
   F(allocate_bytes, SHIM("cuda_caching_allocator_raw_alloc"), int32_t, uint64_t, void **)          \
   F(free_bytes, SHIM("cuda_caching_allocator_raw_delete"), int32_t, void *)
 
@@ -148,7 +148,8 @@ bool view_plain_tensor(PyObject *object, tile_tensor *view) {
 }
 
 bool can_allocate_beside(const struct argument *argument) {
-  int32_t device = plain_device(argument->value), ordinal;
+  int32_t device = plain_device(argument->value);
+  int8_t ordinal;
   return device == TILE_CPU || (device == TILE_CUDA && torch.current_gpu(&ordinal) == 0 &&
                                 ordinal == argument->tensor.device.device_id);
 }
