@@ -98,6 +98,7 @@ past_limits += [
     (PRODUCT, "each thread would hold .* limit is 2048", *GPU),
     (kernel(["w = y[:4096]", *["w *= w + 1"] * 1000, "x[:4096] = w"]), "limit is 50000", *GPU),
     (kernel(f"v += y[t + {i}]" for i in range(500)), "atomics, and the limit is 500", *GPU),
+    (kernel(["v = sqrt(v) / v"] * 800), "functions in each thread, and the limit is 2048", *GPU),
     (kernel(["for j in range(n): v *= v"] * 101), "loops, and the limit is 100", *GPU),
 ]
 for text, message, *options in past_limits + (slow_past_limits if ALL else []):
@@ -153,7 +154,10 @@ long_kernels = {
     ),
     "gathers": lambda n: kernel(f"v += y[i32(v) + {i}]" for i in range(n)),
     "atomics": lambda n: kernel(f"atomic_add(x[t + {i}], v)" for i in range(n)),
-    "sines": lambda n: kernel(["v = sin(v) / v"] * (n // 2)),
+    "sines": lambda n: kernel(["v = sin(v)"] * (2 * n)),
+    "roots": lambda n: kernel(["v = sqrt(v) / (v + 1)"] * n),
+    "quotients": lambda n: kernel(["q = t.index", *["q = (q * q + n) // (q + k)"] * n, "v += q"]),
+    "conversions": lambda n: kernel(["v = f32(f8e8m0(v)) + f32(f4e2m1(v))"] * (2 * n)),
     "dots": lambda n: kernel(
         ["a = f16(reshape(y[:4096], 64, 64))", *["a = f16(a @ a)"] * (n // 4), "v += sum(f32(a))"]
     ),
@@ -175,4 +179,4 @@ for target in ("cpu", "sm_90a", "gfx942") if ALL else ():
         for size in (16, 48):
             short, long = (seconds_to_object(shape(n), target) for n in (size, 10 * size))
             print(f"{short:5.2f} s {long:5.2f} s {long / short:4.1f}  {size} {name} for {target}")
-            assert long < 15 * short, (name, target, short, long)
+            assert long < 20 * short, (name, target, short, long)

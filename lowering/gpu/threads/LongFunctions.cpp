@@ -1,12 +1,13 @@
 //===- LongFunctions.cpp - Call maths that is too long to repeat ----------===//
 //
 // A sine is a hundred instructions for each value that a thread holds, and the
-// assemblers take more than linear time over a long kernel. Where such functions
-// add up to very much code, each is emitted once and called.
+// assemblers take more than linear time over a long kernel. They also expand each
+// division and root into branches. Where such functions add up to very much code,
+// each is emitted once and called.
 //
 // Expects:  layouts.
-// Leaves:   the hardware's approximations; and kernels with asynchronous dots or
-//           a producer, whose registers a call would disturb.
+// Rejects:  more calls than ptxas assembles in about linear time.
+// Leaves:   the hardware's approximations, and divisions that become products.
 //
 //===----------------------------------------------------------------------===//
 
@@ -17,20 +18,36 @@
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 using namespace tile;
 
 static constexpr int64_t mostInlinedOps = 16'000;
+/// A call makes ptxas serialise asynchronous dots, so their kernels put up with more.
+static constexpr int64_t mostInlinedBesideDots = 48'000;
+static constexpr int64_t mostValues = 2048;
+/// What an assembler's expansion costs it, counted in plain instructions.
+static constexpr int64_t expansionOps = 40;
 /// Unit on an elementwise op.
 static constexpr StringLiteral called = "plan.called";
 
+static bool isExpandedByAssembler(Operation *op) {
+  if (isa<arith::DivSIOp, arith::RemSIOp, arith::FloorDivSIOp, arith::CeilDivSIOp, arith::DivUIOp,
+          arith::RemUIOp, arith::CeilDivUIOp>(op))
+    return !matchPattern(op->getOperand(1), m_Constant());
+  if (APFloat divisor(0.0); isa<arith::DivFOp>(op))
+    return !matchPattern(op->getOperand(1), m_ConstantFloat(&divisor)) ||
+           !divisor.getExactInverse(nullptr);
+  return isa<math::SqrtOp>(op);
+}
+
 static bool isLongFunction(Operation *op) {
-  if (isa<math::SinOp, math::CosOp, math::TanhOp, math::ErfOp, math::LogOp, math::Log2Op,
-          arith::RemFOp>(op))
+  if (isExpandedByAssembler(op) || isa<math::SinOp, math::CosOp, math::TanhOp, math::ErfOp,
+                                       math::LogOp, math::Log2Op, arith::RemFOp>(op))
     return true;
   auto gate = dyn_cast<GateOp>(op);
-  return (gate || isa<math::ExpOp, math::Exp2Op>(op)) &&
+  return (gate || isa<math::ExpOp, math::Exp2Op, math::RsqrtOp>(op)) &&
          (getElementTypeOrSelf(op->getResult(0)).isF64() ||
           (gate && gate.getActivation() == Activation::Gelu));
 }
@@ -59,11 +76,11 @@ static std::string functionName(Operation *op) {
 }
 
 LogicalResult tile::callLongFunctions(Kernel &kernel) {
-  if (kernel.hasProducer() || !collect<lower::AsyncDotOp>(kernel.function).empty())
-    return success();
+
   SmallVector<Operation *> ops;
   llvm::StringMap<int64_t> lengths;
-  int64_t total = 0;
+  int64_t total = 0, values = 0;
+  Operation *firstTooMany = nullptr;
   kernel.function.walk([&](Operation *op) {
     if (!isLongFunction(op))
       return;
@@ -73,19 +90,32 @@ LogicalResult tile::callLongFunctions(Kernel &kernel) {
       emitInto(trial, op);
       length->second = llvm::count_if(
           trial, [](Operation &each) { return !each.hasTrait<OpTrait::ConstantLike>(); });
+      length->second += isExpandedByAssembler(op) ? expansionOps : 0;
     }
     Value result = op->getResult(0);
-    total +=
-        length->second * (isTile(result) ? countRegisters(layoutOf(result), shapeOf(result)) : 1);
-    ops.push_back(op);
+    int64_t count = isTile(result) ? countRegisters(layoutOf(result), shapeOf(result)) : 1;
+    total += length->second * count;
+    values += count;
+    if (values > mostValues && !firstTooMany)
+      firstTooMany = op;
+    // A producer computes scalars too, and has no registers for a call.
+    if (isTile(result) || !kernel.hasProducer())
+      ops.push_back(op);
   });
-  if (total <= mostInlinedOps)
+  if (firstTooMany)
+    return emitError(firstTooMany->getLoc())
+           << "this launch is too large for " << kernel.target.name << ": unrolled, it has "
+           << values << " divisions, roots and maths functions in each thread, and the limit is "
+           << mostValues << "; use loops, smaller tiles or more warps";
+  int64_t most =
+      collect<lower::AsyncDotOp>(kernel.function).empty() ? mostInlinedOps : mostInlinedBesideDots;
+  if (total <= most)
     return success();
   for (Operation *op : ops)
     op->setAttr(called, UnitAttr::get(op->getContext()));
   kernel.explain(kernel.function, "maths functions would take " + Twine(total) +
-                                      " instructions in each thread, and past " +
-                                      Twine(mostInlinedOps) + " they are called and not inlined");
+                                      " instructions in each thread, and past " + Twine(most) +
+                                      " they are called and not inlined");
   return success();
 }
 
