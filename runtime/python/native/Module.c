@@ -166,8 +166,8 @@ static PyObject *bind_and(PyObject *(*finish)(struct call *), PyObject *self, Py
   struct argument arguments[function->count + 1];
   int64_t words[function->count + 1];
   for (Py_ssize_t i = 0; i <= function->count; ++i) {
-    arguments[i].value = arguments[i].export = arguments[i].buffer.obj = NULL;
-    arguments[i].is_allocated = false;
+    arguments[i].value = arguments[i].export = NULL;
+    arguments[i].is_allocated = arguments[i].has_buffer = false;
     words[i] = 0;
   }
   struct call call = {.function = function, .arguments = arguments, .words = words};

@@ -75,14 +75,16 @@ struct framework {
   bool waits;
 };
 
+/// What a plain tensor needs comes first, to touch few cache lines.
 struct argument {
   PyObject *value; ///< Owned. Null if none was given.
-  bool is_allocated;
   PyObject *export;
-  Py_buffer buffer;
+  bool is_allocated;
+  bool has_buffer;
   tile_tensor tensor;
   int64_t shape[MAX_RANK];
   int64_t strides[MAX_RANK];
+  Py_buffer buffer;
 };
 
 struct call {
@@ -150,12 +152,13 @@ bool allocate_outputs(struct call *call);
 // Only the first of these raises anything.
 
 PyObject *open_pytorch(PyObject *module, PyObject *facts);
-/// False if the object is no plain tensor. The view borrows the tensor's sizes.
+/// False if the object is no plain tensor. The view borrows the tensor's sizes, as PyTorch's own
+/// kernels do while other threads run.
 bool view_plain_tensor(PyObject *object, tile_tensor *view);
 /// Whether the argument is a plain tensor on the CPU or the current GPU, as the next two require.
 bool can_allocate_beside(const struct argument *argument);
-/// Fills in the `data` of `like`. Null if it cannot.
-PyObject *make_plain_tensor(tile_tensor *like);
+/// Gives a `value` and `data` to each argument that is to be allocated, as far as it can.
+void make_plain_tensors(struct argument *arguments, Py_ssize_t count);
 void *allocate_on_gpu(size_t bytes);
 void free_on_gpu(void *address);
 /// Whether the object is a plain tensor that autograd would not follow.

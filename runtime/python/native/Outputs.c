@@ -222,10 +222,6 @@ static bool allocate_output(struct call *call, Py_ssize_t index) {
   if (!call->first)
     return refuse(call, index, PyExc_TypeError, "is missing, and no input gives its device");
   struct argument *output = &call->arguments[index];
-  output->is_allocated = true;
-  // After a failure, the slower way raises the framework's own exception.
-  if (call->allocates_directly && (output->value = make_plain_tensor(&output->tensor)))
-    return true;
   // Counted in bytes, the shape of a four-bit tensor need not show which axis is packed.
   bool is_packed = output->tensor.dtype.bits == 4;
   if (!(output->value = make_output(call, index)) || !read_tensor(call, index))
@@ -243,7 +239,14 @@ bool allocate_outputs(struct call *call) {
   bool lacks_workspace = call->workspace_bytes > 0 && !call->arguments[call->function->count].value;
   call->allocates_directly =
       (call->variant || lacks_workspace) && call->first && can_allocate_beside(call->first);
-  for (Py_ssize_t i = 0; call->variant && i < call->function->count; ++i)
+  if (!call->variant)
+    return true;
+  for (Py_ssize_t i = 0; i < call->function->count; ++i)
+    call->arguments[i].is_allocated = is_to_allocate(call, i);
+  if (call->allocates_directly)
+    make_plain_tensors(call->arguments, call->function->count);
+  // After a failure, the slower way raises the framework's own exception.
+  for (Py_ssize_t i = 0; i < call->function->count; ++i)
     if (is_to_allocate(call, i) && !allocate_output(call, i))
       return false;
   return true;

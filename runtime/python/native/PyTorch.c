@@ -47,6 +47,7 @@ struct integers {
   F(has_function_mode, "_ZN2at4impl27torch_function_mode_enabledEv", bool, void)
 
 #define GPU_FUNCTIONS(F)                                                                           \
+  F(count_gpus, "_ZN3c104cuda12device_countEv", int8_t, void)                                      \
   F(current_gpu, "_ZN3c104cuda9GetDeviceEPa", int32_t, int8_t *)                                   \
   F(allocate_bytes, SHIM("cuda_caching_allocator_raw_alloc"), int32_t, uint64_t, void **)          \
   F(free_bytes, SHIM("cuda_caching_allocator_raw_delete"), int32_t, void *)
@@ -132,6 +133,15 @@ static int32_t plain_device(PyObject *object) {
   return keys == (torch.plain_keys[1] | torch.gradient_keys) && torch.gpu_allocator ? TILE_CUDA : 0;
 }
 
+/// Then there is no need to ask for ordinals. Only a tensor on a GPU may ask, since counting starts
+/// CUDA, which a forked child could then not use.
+static bool has_one_gpu(void) {
+  static int count;
+  if (count == 0)
+    count = (uint8_t)torch.count_gpus();
+  return count == 1;
+}
+
 bool view_plain_tensor(PyObject *object, tile_tensor *view) {
   *view = (tile_tensor){.device.device_type = plain_device(object)};
   struct tensor *tensor = tensor_in(object);
@@ -140,7 +150,8 @@ bool view_plain_tensor(PyObject *object, tile_tensor *view) {
   if (!view->device.device_type || torch.get_type(tensor, &type) || (uint32_t)type >= MOST_TYPES ||
       torch.get_rank(tensor, &rank) || torch.get_sizes(tensor, &view->shape) ||
       torch.get_strides(tensor, &view->strides) || torch.get_data(tensor, &view->data) ||
-      (view->device.device_type == TILE_CUDA && torch.get_ordinal(tensor, &view->device.device_id)))
+      (view->device.device_type == TILE_CUDA && !has_one_gpu() &&
+       torch.get_ordinal(tensor, &view->device.device_id)))
     return false;
   view->ndim = (int32_t)rank;
   view->dtype = torch.types[type];
@@ -150,55 +161,70 @@ bool view_plain_tensor(PyObject *object, tile_tensor *view) {
 bool can_allocate_beside(const struct argument *argument) {
   int32_t device = plain_device(argument->value);
   int8_t ordinal;
-  return device == TILE_CPU || (device == TILE_CUDA && torch.current_gpu(&ordinal) == 0 &&
-                                ordinal == argument->tensor.device.device_id);
+  if (device != TILE_CUDA)
+    return device == TILE_CPU;
+  return has_one_gpu() ||
+         (torch.current_gpu(&ordinal) == 0 && ordinal == argument->tensor.device.device_id);
+}
+
+/// PyTorch's number for the type of an output, or -1 to leave it to the public way. The shim logs a
+/// long trace if memory runs out, and beside a large output the time saved is nothing.
+static int type_to_make(const tile_tensor *output) {
+  enum { MOST_BITS = 8 * (64 << 20) };
+  double bits = output->dtype.bits;
+  for (int32_t axis = 0; axis < output->ndim; ++axis)
+    bits *= (double)output->shape[axis];
+  for (int type = 0; type < MOST_TYPES && bits >= 0 && bits <= MOST_BITS; ++type)
+    if (memcmp(&torch.types[type], &output->dtype, sizeof output->dtype) == 0)
+      return type;
+  return -1;
+}
+
+/// A reference can only be dropped through a handle.
+static void drop(struct tensor *tensor) {
+  struct tensor *handle;
+  if (tensor->body != torch.no_body && torch.new_handle(&handle) == 0) {
+    *handle = *tensor;
+    torch.delete_handle(handle);
+  }
+  tensor->body = torch.no_body;
 }
 
 struct order {
-  tile_tensor *like;
-  int8_t type;
-  struct tensor tensor;
-  PyObject *object;
+  struct argument *arguments;
+  Py_ssize_t count;
+  struct tensor made; ///< Until it has moved into its object.
 };
 
 static void fill_order(int64_t begin, int64_t end, void *context) {
   (void)begin;
   (void)end;
   struct order *order = context;
-  tile_tensor *like = order->like;
-  bool is_on_gpu = like->device.device_type == TILE_CUDA;
-  void *allocator =
-      is_on_gpu ? __atomic_load_n(torch.gpu_allocator, __ATOMIC_ACQUIRE) : torch.cpu_allocator();
-  torch.make_empty(&order->tensor, (struct integers){like->shape, like->ndim},
-                   (struct integers){like->strides, like->ndim}, allocator,
-                   torch.new_keys[is_on_gpu], order->type);
-  if (torch.get_data(&order->tensor, &like->data) == 0)
-    order->object = torch.wrap(&order->tensor);
+  for (Py_ssize_t i = 0; i < order->count; ++i) {
+    tile_tensor *output = &order->arguments[i].tensor;
+    int type = order->arguments[i].is_allocated ? type_to_make(output) : -1;
+    if (type < 0)
+      continue;
+    bool is_on_gpu = output->device.device_type == TILE_CUDA;
+    void *allocator =
+        is_on_gpu ? __atomic_load_n(torch.gpu_allocator, __ATOMIC_ACQUIRE) : torch.cpu_allocator();
+    struct tensor made;
+    torch.make_empty(&made, (struct integers){output->shape, output->ndim},
+                     (struct integers){output->strides, output->ndim}, allocator,
+                     torch.new_keys[is_on_gpu], (int8_t)type);
+    order->made = made;
+    if (torch.get_data(&order->made, &output->data) == 0)
+      order->arguments[i].value = torch.wrap(&order->made);
+    drop(&order->made);
+  }
 }
 
-PyObject *make_plain_tensor(tile_tensor *like) {
-  // The shim logs a long trace if memory runs out, and beside a large output the time is nothing.
-  enum { MOST_BITS = 8 * (64 << 20) };
-  double bits = like->dtype.bits;
-  for (int32_t axis = 0; axis < like->ndim; ++axis)
-    bits *= (double)like->shape[axis];
-  if (bits < 0 || bits > MOST_BITS)
-    return NULL;
-  struct order order = {.like = like};
-  while (memcmp(&torch.types[order.type], &like->dtype, sizeof like->dtype) != 0)
-    if (++order.type == MOST_TYPES)
-      return NULL;
+void make_plain_tensors(struct argument *arguments, Py_ssize_t count) {
+  struct order order = {arguments, count, {torch.no_body}};
   // C cannot catch a C++ exception, but the shim does. It runs a range of one in this thread.
   torch.run_range(0, 1, 1, fill_order, &order);
-  // A reference that was not moved into the object can only be dropped through a handle.
-  struct tensor *handle;
-  if (order.tensor.body && order.tensor.body != torch.no_body && torch.new_handle(&handle) == 0) {
-    *handle = order.tensor;
-    torch.delete_handle(handle);
-  }
-  if (!order.object)
-    PyErr_Clear();
-  return order.object;
+  drop(&order.made);
+  PyErr_Clear();
 }
 
 void *allocate_on_gpu(size_t bytes) {

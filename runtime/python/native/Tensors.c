@@ -25,12 +25,18 @@ static bool has_flag(PyObject *methods, const char *name) {
 }
 
 static const struct framework *framework_of(PyObject *type) {
-  static PyObject *known;
+  // The table keeps both alive.
+  static PyObject *known, *last_type;
+  static const struct framework *last;
+  if (type == last_type)
+    return last;
   if (!known && !(known = PyDict_New()))
     return NULL;
   PyObject *entry = PyDict_GetItemWithError(known, type);
-  if (entry)
-    return (const struct framework *)PyBytes_AsString(entry);
+  if (entry) {
+    last_type = type;
+    return last = (const struct framework *)PyBytes_AsString(entry);
+  }
 
   PyObject *module = PyImport_ImportModule("tilec.frameworks");
   PyObject *methods = module ? PyObject_CallMethod(module, "of_type", "(O)", type) : NULL;
@@ -51,20 +57,14 @@ static const struct framework *framework_of(PyObject *type) {
 
 /// The sizes are copied, since their owner may change them once other threads can run. A rank
 /// that no parameter has is refused before any are read.
-static void keep_sizes(struct argument *argument) {
-  tile_tensor *tensor = &argument->tensor;
-  const int64_t *shape = tensor->shape, *strides = tensor->strides;
-  for (int32_t axis = 0; axis < tensor->ndim && axis < MAX_RANK; ++axis) {
-    argument->shape[axis] = shape[axis];
-    argument->strides[axis] = strides ? strides[axis] : 0;
-  }
-  tensor->shape = argument->shape;
-  tensor->strides = strides ? argument->strides : NULL;
-}
-
 static void copy_tensor(struct argument *argument, const tile_tensor *tensor) {
+  for (int32_t axis = 0; axis < tensor->ndim && axis < MAX_RANK; ++axis) {
+    argument->shape[axis] = tensor->shape[axis];
+    argument->strides[axis] = tensor->strides ? tensor->strides[axis] : 0;
+  }
   argument->tensor = *tensor;
-  keep_sizes(argument);
+  argument->tensor.shape = argument->shape;
+  argument->tensor.strides = tensor->strides ? argument->strides : NULL;
 }
 
 static int code_of_format(const char *format) {
@@ -82,10 +82,10 @@ static int code_of_format(const char *format) {
 static bool try_buffer(struct argument *argument, uint64_t *flags) {
   Py_buffer *buffer = &argument->buffer;
   if (PyObject_GetBuffer(argument->value, buffer, PyBUF_RECORDS_RO) != 0) {
-    buffer->obj = NULL;
     PyErr_Clear();
     return false;
   }
+  argument->has_buffer = true;
   int code = code_of_format(buffer->format ? buffer->format : "B");
   if (code < 0)
     return false;
@@ -164,12 +164,11 @@ static bool describe(struct call *call, Py_ssize_t index, const struct framework
                      uint64_t *flags) {
   struct argument *argument = &call->arguments[index];
   if (framework->exchange) {
-    bool is_plain = view_plain_tensor(argument->value, &argument->tensor);
-    if (!is_plain && framework->exchange->view(argument->value, &argument->tensor) != 0)
+    tile_tensor tensor;
+    if (framework->exchange->view(argument->value, &tensor) != 0)
       return false;
-    keep_sizes(argument);
-    return is_plain || has_unit_stride(&argument->tensor) ||
-           check_values(framework, argument->value);
+    copy_tensor(argument, &tensor);
+    return has_unit_stride(&argument->tensor) || check_values(framework, argument->value);
   }
   if (framework->has_buffers && try_buffer(argument, flags))
     return true;
@@ -221,19 +220,22 @@ static bool find_stream(struct call *call) {
 
 bool read_tensor(struct call *call, Py_ssize_t index) {
   struct argument *argument = &call->arguments[index];
+  call->words[index] = (int64_t)(intptr_t)&argument->tensor;
+  bool is_plain = view_plain_tensor(argument->value, &argument->tensor);
+  if (is_plain && call->first)
+    return true;
   PyTypeObject *type = Py_TYPE(argument->value);
   const struct framework *framework = call->first && Py_TYPE(call->first->value) == type
                                           ? call->framework
                                           : framework_of((PyObject *)type);
   uint64_t flags = 0;
-  if (!framework || !describe(call, index, framework, &flags))
+  if (!framework || !(is_plain || describe(call, index, framework, &flags)))
     return blame(call, index);
   if (call->function->parameters[index].written && flags & (DLPACK_READ_ONLY | DLPACK_COPIED))
     return refuse(call, index, PyExc_ValueError, "is written, but is %s",
                   flags & DLPACK_READ_ONLY ? "read-only" : "a copy");
   if (flags & DLPACK_PADDED)
     return refuse(call, index, PyExc_TypeError, "must have two elements to a byte");
-  call->words[index] = (int64_t)(intptr_t)&argument->tensor;
   if (call->first)
     return true;
   call->first = argument;
@@ -242,8 +244,9 @@ bool read_tensor(struct call *call, Py_ssize_t index) {
 }
 
 void release_argument(struct argument *argument) {
-  if (argument->buffer.obj)
+  if (argument->has_buffer)
     PyBuffer_Release(&argument->buffer);
+  argument->has_buffer = false;
   Py_CLEAR(argument->export);
   Py_CLEAR(argument->value);
 }
