@@ -155,3 +155,15 @@ def a_large_carried_tile_is_read_in_its_teams_turn(run):
         exact(np.multiply.outer(np.outer(sums, [1, 2]), np.ones((16, 128)))),
         layouts=["dense"],
     )
+
+
+@case("""
+@export
+def doubled(x: f32[36, 3, 3], y: Out[bf16[72, 3, 3]]):
+    for _ in grid(1):
+        v = x[:, :, :]
+        y[:, :, :] = concat(v, v, axis=0)
+""")
+def a_part_starts_in_the_middle_of_a_box(run):
+    x = integers("f32", 36, 3, 3)
+    run(x, exact(np.concatenate([x, x])))

@@ -80,7 +80,9 @@ std::function<Value(const Coordinates &)> ThreadEmitter::sharedAddresses(Value b
       position += known.value_or(0);
     }
     int64_t linear = shared.linear(place), mask = shared.swizzleMask();
-    if (isConstant && (mask == 0 || (linear & threadBits & (shared.period() - 1)) == 0)) {
+    // Even where nothing is flipped, a carry out of a box's row must go to the next box.
+    int64_t carryFree = mask ? shared.period() : shared.swizzle ? shared.pitch : 1;
+    if (isConstant && (linear & threadBits & (carryFree - 1)) == 0) {
       Value &flipped = (*bases)[shared.swizzled(linear) & mask];
       if (!flipped)
         flipped = advance(base, own ^ (shared.swizzled(linear) & mask));
