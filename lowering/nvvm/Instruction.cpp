@@ -10,6 +10,8 @@ static StringRef constraintFor(Type type) {
     return "f";
   if (type.isInteger(1))
     return "b";
+  if (type.isInteger(16))
+    return "h";
   return type.isInteger(32) ? "r" : "l";
 }
 

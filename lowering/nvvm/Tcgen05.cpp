@@ -101,8 +101,9 @@ public:
   void signalWhenFinished(Value signal, int64_t blocks) override {
     Instruction ptx(b);
     std::string operands = "[" + ptx.input(signal) + "]";
+    // The assembler takes the mask only from a register.
     if (blocks > 1)
-      operands += ", " + std::to_string((1 << blocks) - 1);
+      operands += ", " + ptx.input(Expr::get(b, b.getI16Type(), (1 << blocks) - 1));
     ptx.emit(
         formatv("tcgen05.commit.cta_group::1.mbarrier::arrive::one.shared::cluster{0}.b64 {1};",
                 blocks > 1 ? ".multicast::cluster" : "", operands));
