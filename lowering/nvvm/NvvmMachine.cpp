@@ -91,6 +91,11 @@ public:
   void waitForEarlierLaunches() override { Instruction(b).emit("griddepcontrol.wait;"); }
   void admitNextLaunch() override { Instruction(b).emit("griddepcontrol.launch_dependents;"); }
 
+  void warmLine(Value global) override {
+    Instruction ptx(b);
+    ptx.emit(formatv("prefetch.global.L2 [{0}];", ptx.input(global)));
+  }
+
   void barrier() override { NVVM::Barrier0Op::create(b); }
 
   Value shuffleXor(Value value, int64_t laneMask) override {

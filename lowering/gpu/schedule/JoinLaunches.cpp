@@ -7,6 +7,9 @@
 // behind the arithmetic that leads up to it, and is repeated after it. So every
 // block passes one, and the end of this launch implies the end of all earlier ones.
 //
+// Scalars that are loaded right after the wait usually say where the tiles are, so
+// they are requested into the L2 cache before it.
+//
 // A call's first launch admits the next only after that, when its inputs are settled.
 //
 //===----------------------------------------------------------------------===//
@@ -15,6 +18,7 @@
 #include "lowering/gpu/Stages.h"
 #include "lowering/gpu/TileBuilder.h"
 
+#include "mlir/Analysis/TopologicalSortUtils.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
@@ -53,6 +57,40 @@ static bool startsSettled(scf::ForOp loop) {
   return std::any_of(loop.getBody()->begin(), first, llvm::IsaPred<lower::CopyInOp>);
 }
 
+/// Moves what `load` needs to before `first`, if that is all arithmetic on scalars.
+static bool hoistAddress(LoadOp load, Operation *first) {
+  llvm::SetVector<Operation *> needed;
+  auto need = [&](Operation *user) {
+    for (Value operand : user->getOperands())
+      if (Operation *source = operand.getDefiningOp();
+          source && source->getBlock() == first->getBlock() && !source->isBeforeInBlock(first))
+        needed.insert(source);
+  };
+  need(load);
+  for (size_t next = 0; next < needed.size(); ++next) {
+    if (!isMemoryEffectFree(needed[next]) || llvm::any_of(needed[next]->getResults(), isTile))
+      return false;
+    needed[next]->walk(need);
+  }
+  for (Operation *source : topologicalSort(needed))
+    source->moveBefore(first);
+  return true;
+}
+
+static void warmScalars(Operation *first) {
+  constexpr size_t mostScalars = 4;
+  SmallVector<LoadOp> loads;
+  for (Operation *op = first; op && loads.size() < mostScalars; op = op->getNextNode())
+    if (auto load = dyn_cast<LoadOp>(op); load && shapeOf(load).empty() && touchesUnsettled(*op))
+      loads.push_back(load);
+  for (LoadOp load : loads)
+    if (bitsOf(load.getType()) >= 8 && hoistAddress(load, first)) {
+      TileBuilder b(first);
+      lower::WarmOp::create(b, load.getLoc(), arith::ConstantIntOp::create(b, 1, 1), load.getType(),
+                            load.getView(), load.getIndices(), load.getExtents(), load.getAxes());
+    }
+}
+
 /// Makes sure that `op` has waited by its first unsettled access, and in any case by its end.
 /// `loops` are those around it which need a wait in their first trip alone.
 static void join(const Kernel &kernel, Operation *op, SmallVector<scf::ForOp> loops) {
@@ -78,7 +116,11 @@ static void join(const Kernel &kernel, Operation *op, SmallVector<scf::ForOp> lo
 }
 
 LogicalResult tile::joinLaunches(Kernel &kernel) {
-  if (kernel.target.overlapsLaunches)
-    join(kernel, firstToWait(kernel.function.front()), {});
+  if (!kernel.target.overlapsLaunches)
+    return success();
+  Operation *first = firstToWait(kernel.function.front());
+  if (kernel.isFast() && !kernel.hasProducer())
+    warmScalars(first);
+  join(kernel, first, {});
   return success();
 }

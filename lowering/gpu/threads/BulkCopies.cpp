@@ -261,6 +261,12 @@ void ThreadEmitter::emit(lower::DrainOp op) {
 
 /// The producer makes a request for each row, or one for all if they lie side by side.
 void ThreadEmitter::emit(lower::WarmOp op) {
+  if (accessedTile(op).getRank() == 0) {
+    Window::Element only = Window(*this, op, ArrayRef<Expr>(), false).at({}, 0);
+    // Unlike loads, the lanes' requests are not merged, and many for one line hold memory up.
+    Expr isFirst = scalar(op.getActive()) & Expr(b, thread).equals(0);
+    return when(both(isFirst, only.isValid), [&] { machine.launches->warmLine(only.pointer); });
+  }
   int inner = WideAccess(kernel, op).inner;
   int64_t elementBytes = bitsOf(accessedTile(op)) / 8;
   requireRows(op.getView(), SharedLayout::chunkBytes / elementBytes);

@@ -148,6 +148,8 @@ public:
   virtual void waitForEarlierLaunches() = 0;
   /// The next launch may start once every block has called this or ended.
   virtual void admitNextLaunch() = 0;
+  /// Starts to fetch a line into the L2 cache, where it sees what earlier launches still write.
+  virtual void warmLine(mlir::Value global) = 0;
 };
 
 /// `Target::cacheHints`.

@@ -20,7 +20,7 @@ static constexpr int64_t consumersBarrier = 1, firstGroupBarrier = 2, firstTurnB
 
 bool ThreadEmitter::isProducersWork(Operation *op) const {
   if (isa<lower::WarmOp>(op))
-    return true;
+    return kernel.hasProducer();
   if (!isa<lower::AcquireOp, lower::CopyInOp, lower::CommitOp>(op))
     return false;
   Value ring = isa<lower::CopyInOp>(op) ? cast<lower::CopyInOp>(op).getRing() : op->getOperand(0);
