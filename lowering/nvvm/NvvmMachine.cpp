@@ -159,7 +159,7 @@ public:
     std::string results = ptx.updates(Values(llvm::divideCeilSigned(bytes, 4), i32(0)));
     std::string address = "[" + ptx.input(pointer) + "]";
     if (!isReadAgain)
-      address += ", " + ptx.input(evictingFirst());
+      address += ", " + ptx.input(evicting("first"));
     return ptx.emit(formatv("{0}ld.global.{1}.{2} {3}, {4};", ptx.predicate(active),
                             isReadAgain ? "L1::evict_last" : "L1::no_allocate.L2::cache_hint",
                             widthSuffix(bytes), results, address));
@@ -244,7 +244,7 @@ public:
     operands += boxOperand(ptx, copy);
     operands += ", [" + ptx.input(signal) + "]";
     if (!isReadAgain)
-      operands += ", " + ptx.input(evictingFirst());
+      operands += ", " + ptx.input(evicting("first"));
     ptx.emit(formatv(
         "cp.async.bulk.tensor.{0}d.shared::cluster.global.mbarrier::complete_tx::bytes{1} {2};",
         copy.coordinates.size(), isReadAgain ? "" : ".L2::cache_hint", operands));
@@ -293,10 +293,14 @@ public:
                      copy.coordinates.size(), to, ptx.input(copy.shared)));
   }
 
-  void warmChunks(Value global, Value bytes) override {
+  void warmChunks(Value global, Value bytes, bool isKept) override {
     Instruction ptx(b);
-    std::string address = ptx.input(global);
-    ptx.emit(formatv("cp.async.bulk.prefetch.L2.global [{0}], {1};", address, ptx.input(bytes)));
+    std::string operands = "[" + ptx.input(global) + "], ";
+    operands += ptx.input(bytes);
+    if (isKept)
+      operands += ", " + ptx.input(evicting("last"));
+    ptx.emit(formatv("cp.async.bulk.prefetch.L2.global{0} {1};", isKept ? ".L2::cache_hint" : "",
+                     operands));
   }
 
   void commitBulkStores() override { call("cp.async.bulk.commit.group", {}, {}); }
@@ -430,10 +434,10 @@ private:
     return callIntrinsic(b, "llvm.nvvm." + name, types, operands);
   }
 
-  Value evictingFirst() {
+  Value evicting(StringRef when) {
     Instruction ptx(b);
-    return ptx.emitPure("createpolicy.fractional.L2::evict_first.b64 " +
-                        ptx.output(b.getI64Type()) + ";");
+    return ptx.emitPure(formatv("createpolicy.fractional.L2::evict_{0}.b64 {1};", when,
+                                ptx.output(b.getI64Type())));
   }
 
   static std::string boxOperand(Instruction &ptx, const BulkCopy &copy) {

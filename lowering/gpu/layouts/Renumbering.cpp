@@ -44,8 +44,6 @@ static std::optional<Renumbering> forMatrixLoads(RankedTensorType type, const La
 
 Conversion tile::planConversion(const Target &target, RankedTensorType type, const Layout &from,
                                 const Layout &to) {
-  // An MMA's operand comes from a vector load with its words in the wrong registers.
-  constexpr int64_t movesPerWord = 1;
   auto costOf = [&](const Layout &writer, const Layout &reader) {
     int64_t least = std::numeric_limits<int64_t>::max();
     for (const SharedLayout &shared : sharedLayoutChoices(type))
@@ -63,6 +61,7 @@ Conversion tile::planConversion(const Target &target, RankedTensorType type, con
   if (!target.matrixLoads || !renumbering || overhangs(from) || overhangs(to))
     return plain;
   int64_t cost = costOf(renumbering->apply(from), renumbering->apply(to));
-  int64_t moves = movesPerWord * countRegisters(to, type.getShape()) * bitsOf(type) / 32;
+  // A vector load leaves each word of an MMA's operand in the wrong register.
+  int64_t moves = countRegisters(to, type.getShape()) * bitsOf(type) / 32;
   return cost < plain.cost + moves ? Conversion{cost, renumbering} : plain;
 }

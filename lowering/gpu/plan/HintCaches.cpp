@@ -16,7 +16,6 @@
 #include "lowering/gpu/CacheHints.h"
 #include "lowering/gpu/Stages.h"
 #include "lowering/gpu/WideAccess.h"
-#include "lowering/gpu/plan/ChooseProducer.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
@@ -69,11 +68,7 @@ LogicalResult tile::hintCaches(Kernel &kernel) {
     bool isOnce = !isShared && followsEveryLoop(load, sources) &&
                   llvm::count_if(load.getView().getUsers(), llvm::IsaPred<LoadOp>) == 1;
     // Other trips may want the rest of the lines that part of a row lies in.
-    bool isWhole = !mayMeet(load) && takesWholeRows(kernel, load);
-    // Beside a persistent block's stores, the hint slows a tile with a slot of its own down.
-    bool hasOwnSlot =
-        load->hasAttr(plan::copy) && !load->hasAttr(plan::ahead) && wantsToPersist(kernel);
-    if (isOnce && isWhole && !hasOwnSlot)
+    if (isOnce && !mayMeet(load) && takesWholeRows(kernel, load))
       load->setAttr(plan::streams, UnitAttr::get(load.getContext()));
     if (kernel.target.cacheHints && !load->hasAttr(plan::copy) && (isShared || isOnce))
       (isShared ? again : once).push_back(load);

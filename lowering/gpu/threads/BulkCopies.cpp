@@ -275,10 +275,14 @@ void ThreadEmitter::emit(lower::WarmOp op) {
   Expr bytes = window.validCount(inner) * elementBytes & -SharedLayout::chunkBytes;
   Expr pitch = Expr(b, views[op.getView()].strides[unitAxis(op.getView()) - 1]) * elementBytes;
   Expr rows = window.validCount(1 - inner), isDense = pitch.equals(bytes.toUnsigned(64));
+  // Stores push plain lines out before their trip comes. A streaming copy frees kept ones again.
+  bool isKept = llvm::any_of(op.getView().getUsers(), [](Operation *user) {
+    return isa<lower::CopyInOp>(user) && user->hasAttr(plan::streams);
+  });
   when(scalar(op.getActive()) & first.isValid & (bytes > 0), [&] {
     forRange(i32(0), rows.unless(isDense, 1), 1, [&](Expr row) {
       machine.bulk->warmChunks(advance(first.pointer, row.toUnsigned(64) * pitch),
-                               bytes.unless(isDense, bytes * rows));
+                               bytes.unless(isDense, bytes * rows), isKept);
     });
   });
 }

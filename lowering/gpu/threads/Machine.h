@@ -86,7 +86,8 @@ public:
   virtual void bulkLoad(const BulkCopy &copy, mlir::Value signal, bool isReadAgain) = 0;
   virtual void bulkStore(const BulkCopy &copy) = 0;
   /// Any thread may ask for some 16-byte chunks to be fetched into the L2 cache.
-  virtual void warmChunks(mlir::Value global, mlir::Value bytes) = 0;
+  /// With `isKept`, the cache drops them last.
+  virtual void warmChunks(mlir::Value global, mlir::Value bytes, bool isKept) = 0;
   virtual void commitBulkStores() = 0;
   virtual void waitBulkStores(bool untilWritten) = 0;
   virtual void fenceShared() = 0;
