@@ -12,7 +12,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 
-enum { MOST_DEVICES = 64 };
+enum { MOST_DEVICES = 64, BLACKWELL_MAJOR = 10 };
 
 static struct {
 #define DECLARE(name, ...) int (*name)(__VA_ARGS__);
@@ -29,6 +29,7 @@ static struct device {
 } devices[MOST_DEVICES];
 
 static bool opened;
+static bool has_blackwell;
 static pthread_mutex_t setup_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static tile_status fail(struct tile_rt_frame *frame, tile_status status, const char *function,
@@ -95,6 +96,8 @@ static tile_status describe_once(struct tile_rt_frame *frame) {
     TRY(TILE_ERROR_DRIVER, cuDeviceGetAttribute, &values[i], attributes[i], device->handle);
   device->properties =
       (struct tile_rt_properties){values[0] * 10 + values[1], values[2], values[3]};
+  if (values[0] == BLACKWELL_MAJOR)
+    __atomic_store_n(&has_blackwell, true, __ATOMIC_RELAXED);
   __atomic_store_n(&device->described, true, __ATOMIC_RELEASE);
   return TILE_OK;
 }
@@ -272,13 +275,28 @@ static void leave(struct tile_rt_frame *frame) {
     api.cuCtxPopCurrent_v2(&context);
 }
 
+/// NVIDIA's release notes (driver 595.71.05) say to clear this bit for a tensor of under 128 KiB.
+/// Drivers may set it if the tensor is not dense, and Blackwell then faults now and then.
+static void mend_small_map(unsigned char *map, const struct tile_rt_map_shape *shape) {
+  enum { SMALL_BYTES = 128 << 10, LARGE_TENSOR_BIT = 85 };
+  unsigned __int128 bytes = shape->sizes[0] * shape->element_bytes;
+  for (uint32_t i = 1; i < shape->rank; ++i)
+    bytes += (unsigned __int128)(shape->sizes[i] - 1) * shape->strides[i - 1];
+  if (bytes < SMALL_BYTES)
+    map[LARGE_TENSOR_BIT / 8] &= ~(1 << LARGE_TENSOR_BIT % 8);
+}
+
 static bool encode_map(void *map, const struct tile_rt_map_shape *shape) {
   static const uint32_t steps[TILE_RT_MAP_RANK] = {1, 1, 1, 1, 1};
-  return api.cuTensorMapEncodeTiled(map, tile_cu_map_data_type(shape), shape->rank, shape->address,
-                                    shape->sizes, shape->strides, shape->box, steps,
-                                    TILE_CU_TENSOR_MAP_INTERLEAVE_NONE, tile_cu_map_swizzle(shape),
-                                    TILE_CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
-                                    TILE_CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE) == 0;
+  if (api.cuTensorMapEncodeTiled(map, tile_cu_map_data_type(shape), shape->rank, shape->address,
+                                 shape->sizes, shape->strides, shape->box, steps,
+                                 TILE_CU_TENSOR_MAP_INTERLEAVE_NONE, tile_cu_map_swizzle(shape),
+                                 TILE_CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+                                 TILE_CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE) != 0)
+    return false;
+  if (__atomic_load_n(&has_blackwell, __ATOMIC_RELAXED))
+    mend_small_map(map, shape);
+  return true;
 }
 
 static tile_status launch(struct tile_rt_frame *frame,
@@ -324,5 +342,4 @@ const struct tile_rt_driver tile_rt_cuda_driver = {.device_types = 1 << TILE_CUD
                                                    .enter = enter,
                                                    .leave = leave,
                                                    .encode_map = encode_map,
-
                                                    .unload = unload};

@@ -4,12 +4,13 @@
 // when code is loaded, it encodes a blank for each map, and calls fill in the
 // address, sizes and strides, as PTX's `tensormap.replace` does on the device.
 // Their places are not documented. A blank is used only if filling it in gives the
-// driver's own bytes for several other tensors; otherwise each call asks the driver.
+// driver's own bytes for some sixty other tensors; otherwise each call asks the driver.
 //
 //===----------------------------------------------------------------------===//
 
 #include "runtime/Checks.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define MAP_SIZE_LIMIT (INT64_C(1) << 31)
@@ -52,10 +53,8 @@ static void describe_box(const struct tile_rt_map *map, struct tile_rt_map_shape
     shape->box[shape->rank++] = (uint32_t)map->boxes_per_copy;
 }
 
-/// Each trial's numbers are its pattern, turned further for each, so that together they set every
-/// bit. The first is the least tensor.
-static bool encode_trial(const struct tile_rt_driver *driver, uint64_t pattern,
-                         struct tile_rt_map_shape *shape, struct tile_rt_encoded_map *encoded) {
+/// The numbers are the pattern, turned further for each. That of 0 is the least tensor.
+static void scatter_trial(uint64_t pattern, struct tile_rt_map_shape *shape) {
   enum { ADDRESS_BITS = 47, TURN = 7 };
   uint64_t aligned = -(uint64_t)TILE_RT_MAP_ROW_ALIGNMENT;
   uint64_t address = pattern % (UINT64_C(1) << ADDRESS_BITS) & aligned;
@@ -65,11 +64,32 @@ static bool encode_trial(const struct tile_rt_driver *driver, uint64_t pattern,
     shape->sizes[i] = pattern % MAP_SIZE_LIMIT + 1;
     shape->strides[i] = pattern ? pattern % MAP_STRIDE_LIMIT & aligned : TILE_RT_MAP_ROW_ALIGNMENT;
   }
-  // The driver need not write every byte.
-  memset(encoded, 0, sizeof *encoded);
-  return driver->encode_map(encoded, shape);
 }
 
+/// A well aligned cube, whose rows either overlap or follow each other, as far as strides reach.
+static void cube_trial(uint64_t side, bool is_dense, struct tile_rt_map_shape *shape) {
+  shape->address = (void *)(side << 16);
+  uint64_t stride = shape->element_bytes;
+  for (uint32_t i = 0; i < shape->rank; ++i) {
+    stride = stride < MAP_STRIDE_LIMIT / side ? stride * side : MAP_STRIDE_LIMIT / 2;
+    if (!is_dense || stride < TILE_RT_MAP_ROW_ALIGNMENT)
+      stride = TILE_RT_MAP_ROW_ALIGNMENT;
+    shape->sizes[i] = side;
+    shape->strides[i] = stride;
+  }
+}
+
+static bool predicts(const struct tile_rt_driver *driver, const struct tile_rt_encoded_map *blank,
+                     const struct tile_rt_map_shape *shape) {
+  // The driver need not write every byte.
+  struct tile_rt_encoded_map theirs = {0}, ours;
+  fill_in(&ours, blank, shape);
+  return driver->encode_map(&theirs, shape) &&
+         memcmp(ours.bytes, theirs.bytes, sizeof ours.bytes) == 0;
+}
+
+/// Two scattered trials set every bit between them. The cubes find what depends on a tensor's
+/// magnitude, alignment or density, as a bit of Blackwell's maps does.
 static bool make_blank(const struct tile_rt_driver *driver, const struct tile_rt_map *map,
                        struct tile_rt_encoded_map *blank) {
   static const uint64_t patterns[] = {0x9e3779b97f4a7c15, ~UINT64_C(0x9e3779b97f4a7c15)};
@@ -77,22 +97,25 @@ static bool make_blank(const struct tile_rt_driver *driver, const struct tile_rt
   if (map->view.rank < 1 || map->view.rank + (map->boxes_per_copy > 1) > TILE_RT_MAP_RANK)
     return false;
   describe_box(map, &shape);
-  if (!encode_trial(driver, 0, &shape, blank))
-    return false;
-  for (size_t i = 0; i < sizeof patterns / sizeof *patterns; ++i) {
-    struct tile_rt_encoded_map theirs, ours;
-    if (!encode_trial(driver, patterns[i], &shape, &theirs))
-      return false;
-    fill_in(&ours, blank, &shape);
-    if (memcmp(ours.bytes, theirs.bytes, sizeof ours.bytes) != 0)
-      return false;
+  scatter_trial(0, &shape);
+  memset(blank, 0, sizeof *blank);
+  bool is_right = driver->encode_map(blank, &shape);
+  for (size_t i = 0; i < sizeof patterns / sizeof *patterns && is_right; ++i) {
+    scatter_trial(patterns[i], &shape);
+    is_right = predicts(driver, blank, &shape);
   }
-  return true;
+  for (uint64_t side = 2; side < MAP_SIZE_LIMIT; side *= 2)
+    for (int is_dense = 0; is_dense < 2 && is_right; ++is_dense) {
+      cube_trial(side, is_dense, &shape);
+      is_right = predicts(driver, blank, &shape);
+    }
+  return is_right;
 }
 
 void tile_rt_make_blanks(const struct tile_rt_driver *driver, struct tile_rt_version *version) {
   struct tile_rt_encoded_map *blanks = version->blanks;
-  version->has_blanks = blanks != NULL;
+  const char *setting = getenv("TILEC_CUDA_INTERNALS");
+  version->has_blanks = blanks && !(setting && strcmp(setting, "0") == 0);
   for (int64_t i = 0; i < version->map_count && version->has_blanks; ++i)
     version->has_blanks = make_blank(driver, &version->maps[i], &blanks[i]);
 }

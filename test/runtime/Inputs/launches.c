@@ -126,6 +126,48 @@ static void calls_encode_maps_only_if_their_format_is_unknown(void) {
   EXPECT(mock.encoded_maps == mock.has_other_maps);
 }
 
+static void users_may_leave_every_map_to_the_driver(void) {
+  setenv("TILEC_CUDA_INTERNALS", "0", 1);
+  a_launch_has_its_parameters();
+  EXPECT(mock.encoded_maps == 1);
+}
+
+/* Whether a call's map of `rows` x 64 elements has the flag, if the driver gives it by `rule`. */
+static bool gets_flag(int device, bool (*rule)(const uint64_t *, uint64_t), int64_t rows,
+                      int64_t stride) {
+  mock.is_flagged = rule;
+  struct tile_rt_map any = {{0, 2, 16}, SIZES(1, 0), SIZES(64, 8), 128, 1};
+  struct tile_rt_version version = {.map_count = 1, .maps = &any, .blanks = blanks};
+  int64_t words[] = {0x1000, rows, 64, stride, 1};
+  struct tile_rt_encoded_map encoded;
+  EXPECT_OK(tile_rt_load(&f, tile_cuda(device)));
+  tile_rt_make_blanks(&tile_rt_cuda_driver, &version);
+  EXPECT(tile_rt_encode_maps(&tile_rt_cuda_driver, &version, words, &encoded));
+  return ((const struct mock_map *)&encoded)->swizzle & MOCK_MAP_FLAG;
+}
+
+static bool is_dense(const uint64_t *sizes, uint64_t stride) { return stride == 2 * sizes[0]; }
+static bool is_middling(const uint64_t *sizes, uint64_t stride) {
+  return sizes[1] * stride >= 1 << 17 && sizes[1] * stride < 1 << 24;
+}
+static bool has_many_elements(const uint64_t *sizes, uint64_t stride) {
+  (void)stride;
+  return sizes[0] * sizes[1] >= 1 << 16;
+}
+
+static void a_format_that_depends_on_the_tensor_gets_no_blank(void) {
+  EXPECT(gets_flag(0, is_dense, 5, 64) && !gets_flag(0, is_dense, 5, 72));
+  EXPECT(gets_flag(0, is_middling, 2048, 64) && !gets_flag(0, is_middling, 5, 64));
+}
+
+/* The tensor's rows overlap, so it has many elements in little memory. */
+static void a_small_tensor_loses_its_flag_on_blackwell(void) {
+  mock.architectures[1] = 100;
+  EXPECT(gets_flag(0, has_many_elements, 2048, 8));
+  EXPECT(!gets_flag(1, has_many_elements, 2048, 8));
+  EXPECT(gets_flag(1, has_many_elements, 1024, 64));
+}
+
 /* Against the driver's, for every rank, and sizes and strides of every length. */
 static void a_filled_blank_is_the_drivers_map(void) {
   EXPECT_OK(tile_rt_load(&f, tile_cuda(0)));
@@ -345,6 +387,9 @@ int main(void) {
   run(a_launch_has_its_parameters);
   run(parameters_go_in_one_piece_if_the_driver_gives_their_places);
   run(calls_encode_maps_only_if_their_format_is_unknown);
+  run(users_may_leave_every_map_to_the_driver);
+  run(a_format_that_depends_on_the_tensor_gets_no_blank);
+  run(a_small_tensor_loses_its_flag_on_blackwell);
   run(a_filled_blank_is_the_drivers_map);
   run(the_first_fitting_version_runs);
   run(a_like_map_is_copied_only_for_an_equal_layout);

@@ -256,6 +256,8 @@ int cuTensorMapEncodeTiled(void *map, int data_type, uint32_t rank, void *addres
     record->strides[i] = strides[i] >> 4;
     record->high_strides |= strides[i] >> 36 << 4 * i;
   }
+  if (mock.is_flagged && rank > 1 && mock.is_flagged(sizes, strides[0]))
+    record->swizzle |= MOCK_MAP_FLAG;
   count(&mock.encoded_maps);
   return 0;
 }

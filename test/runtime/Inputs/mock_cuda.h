@@ -42,11 +42,16 @@ struct mock_map {
   uint64_t first_size; /* Only if the mock `has_other_maps`. */
 };
 
+/* Bit 85 of a map, as a bit of its `swizzle`. */
+enum { MOCK_MAP_FLAG = 32 };
+
 extern struct mock_state {
   int architectures[MOCK_DEVICES]; /* MOCK_CUDA_ARCHITECTURE overrides the first. */
   int failing_call;                /* Counted from 1. */
   bool lacks_clusters;
   bool has_other_maps;
+  /* Says which maps get MOCK_MAP_FLAG, from a tensor's first two sizes and its rows' stride. */
+  bool (*is_flagged)(const uint64_t *sizes, uint64_t stride);
   int word_count; /* If it is set, the driver knows that each kernel has these, and then maps. */
   int encoded_maps;
   int launches_in_one_piece;
