@@ -175,3 +175,20 @@ def resident(hints, stages):
 resident("", 2)
 resident("", 4)
 resident(", cluster=2", 3)
+
+
+@case("""
+    @export
+    def parts(a: f16[M, 224], b: f16[224, 64], y: Out[f32[M, 64]]):
+        for m in grid(tiles(M, 128), warps=4, persistent=1):
+            total = zeros(f32, m, 64)
+            for k in tiles(128, 32, stages=2):
+                total += dot(a[m, k], b[k, :])
+            for k in tiles(128, 224, 32, stages=2):
+                total += abs(dot(a[m, k], b[k, :]))
+            y[m, :] = total
+    """)
+def a_loop_that_only_adds_shares_its_ring_with_another(run):
+    a, b = integers("f16", 128 * 9, 224), integers("f16", 224, 64)
+    parts = [wide(a)[:, k : k + 32] @ wide(b)[k : k + 32] for k in range(0, 224, 32)]
+    run(a, b, exact(sum(parts[:4]) + sum(map(abs, parts[4:]))), layouts=["dense"])

@@ -172,6 +172,8 @@ void dropIdleArguments(scf::ForOp loop) {
   loop.erase();
 }
 
+using ChainsByBlock = llvm::MapVector<Block *, SmallVector<Chain>>;
+
 class Scheduler {
 public:
   Scheduler(Kernel &kernel, ArrayRef<Chain> chains) : kernel(kernel) {
@@ -181,12 +183,23 @@ public:
         staged[dot] = stager.stage(dot);
   }
 
-  /// `chains` are all those of one block.
-  void schedule(ArrayRef<Chain> chains) {
-    if (lower::WaitOp wait = streamOf(chains))
-      return issueApart(chains, wait);
-    for (const Chain &chain : chains)
-      issueInLine(chain);
+  void schedule(const ChainsByBlock &byBlock) {
+    auto streams = llvm::map_to_vector(byBlock, [&](auto &each) { return streamOf(each.second); });
+    // Each role keeps its own place in a ring, so the issuer takes all of a ring's slots or none.
+    auto isIssuers = [&](Operation *user) {
+      return !isa<lower::WaitOp>(user) || llvm::is_contained(streams, cast<lower::WaitOp>(user));
+    };
+    for (auto [chains, wait] : llvm::zip_equal(llvm::make_second_range(byBlock), streams)) {
+      if (wait && llvm::all_of(wait.getRing().getUsers(), isIssuers)) {
+        issueApart(chains, wait);
+        continue;
+      }
+      if (wait)
+        kernel.explain(chains.front().loop(), "loop: no warp of its own issues the dots, because "
+                                              "the block's warps use its ring elsewhere");
+      for (const Chain &chain : chains)
+        issueInLine(chain);
+    }
   }
 
   /// Gives the issuer a second slot for its totals wherever it has another tile to go on to.
@@ -366,7 +379,7 @@ LogicalResult tile::issueTensorDots(Kernel &kernel) {
   SmallVector<Chain> chains = findChains(kernel.function);
   if (chains.empty())
     return success();
-  llvm::MapVector<Block *, SmallVector<Chain>> byBlock;
+  ChainsByBlock byBlock;
   llvm::SetVector<Operation *> loops;
   for (const Chain &chain : chains) {
     byBlock[chain.block()].push_back(chain);
@@ -374,8 +387,7 @@ LogicalResult tile::issueTensorDots(Kernel &kernel) {
       loops.insert(chain.loop());
   }
   Scheduler scheduler(kernel, chains);
-  for (auto &[block, ofBlock] : byBlock)
-    scheduler.schedule(ofBlock);
+  scheduler.schedule(byBlock);
   scheduler.doubleAccumulators();
 
   eraseDeadOps(kernel.function);
