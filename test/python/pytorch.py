@@ -109,6 +109,7 @@ class Functions(Case):
             tilec.ArgumentError, "has type f64", lib.normalise, normal(3).double()
         )
         negated = torch.complex(normal(3), normal(3)).conj().imag
+        self.assertRaisesRegex(TypeError, "negation", lib.affine, negated[:, None], None, None, 1)
         for x in (normal(3).to_sparse(), torch.empty(3, device="meta"), negated):
             self.assertRaisesRegex(TypeError, r"'x' cannot be used.*\Z", lib.normalise, x)
 
@@ -263,6 +264,19 @@ class Shortcuts(unittest.TestCase):
         assert_close(self.op(self.x, None, 2.0), 2 * self.x)
         torch.library.register_kernel(self.op.name(), DEVICE, lambda x, bias, scale: -x)
         assert_close(self.op(self.x, None, 2.0), -self.x)
+
+    def test_any_kernel_that_comes_first(self):
+        libraries = []
+        for key in (
+            "Autograd",
+            "CompositeExplicitAutogradNonFunctional",
+            "CompositeExplicitAutograd",
+        ):
+            op = tilec.torch_op(lib.affine, f"shortcuts::{key}")
+            assert_close(op(self.x, None, 2.0), 2 * self.x)
+            libraries.append(torch.library.Library("shortcuts", "FRAGMENT"))
+            libraries[-1].impl(key, lambda x, bias, scale: -x, key, allow_override=True)
+            assert_close(op(self.x, None, 2.0), -self.x)
 
     def test_operands_that_are_not_plain(self):
         assert_close(self.op(torch.complex(self.x, self.x).conj().imag, None, 2.0), -2 * self.x)

@@ -144,16 +144,7 @@ static bool read_capsule(struct argument *argument, uint64_t *flags) {
   return true;
 }
 
-static bool has_unit_stride(const tile_tensor *tensor) {
-  if (!tensor->strides || tensor->ndim > MAX_RANK)
-    return true;
-  for (int32_t axis = tensor->ndim - 1; axis >= 0; --axis)
-    if (tensor->strides[axis] == 1)
-      return true;
-  return false;
-}
-
-/// See `PyTorch.check_values`. Parts of complex tensors have no stride of 1, so others skip it.
+/// See `PyTorch.check_values`.
 static bool check_values(const struct framework *framework, PyObject *tensor) {
   PyObject *result = PyObject_CallMethod(framework->methods, "check_values", "(O)", tensor);
   Py_XDECREF(result);
@@ -168,7 +159,7 @@ static bool describe(struct call *call, Py_ssize_t index, const struct framework
     if (framework->exchange->view(argument->value, &tensor) != 0)
       return false;
     copy_tensor(argument, &tensor);
-    return has_unit_stride(&argument->tensor) || check_values(framework, argument->value);
+    return check_values(framework, argument->value);
   }
   if (framework->has_buffers && try_buffer(argument, flags))
     return true;

@@ -15,7 +15,11 @@ _defined: dict[str, tuple[Function, object]] = {}
 
 _SCHEMA_TYPES = {"t": "Tensor{}", "?": "Tensor{}?", "b": "bool", "i": "SymInt", "f": "float"}
 # A kernel that someone registers for one of these would run before an op's own, or in its place.
-_EARLIER_KEYS = ("AutogradCPU", "AutogradCUDA", "ADInplaceOrView", "BackendSelect", "CPU", "CUDA")
+_EARLIER_KEYS = (
+    *(f"{layer}{device}" for layer in ("Autograd", "") for device in ("CPU", "CUDA")),
+    *("Autograd", "ADInplaceOrView", "BackendSelect", "CompositeExplicitAutogradNonFunctional"),
+)
+_OWN_KEY = "CompositeExplicitAutograd"
 
 
 def torch_op(function: Function, name: str | None = None) -> Any:
@@ -76,7 +80,7 @@ def _define(torch: Any, function: Function, namespace: str, name: str) -> object
     # A function may need a certain axis to be contiguous, so the compiler must not reorder them.
     library.define(f"{name}({declared}) -> {results}", tags=[torch.Tag.needs_fixed_stride_order])
     kernel = function if is_plain and not changed else run
-    library.impl(name, kernel, "CompositeExplicitAutograd")
+    library.impl(name, kernel, _OWN_KEY)
     torch.library.register_fake(f"{namespace}::{name}", fake, lib=library)
     kinds = "".join(_kind(parameters[index]) for index in taken)
     _add_shortcuts(torch, getattr(getattr(torch.ops, namespace), name), kernel, kinds)
@@ -90,8 +94,13 @@ def _add_shortcuts(torch: Any, packet: Any, kernel: Callable[..., Any], kinds: s
     if not (internals.are_known() and isinstance(registrations, set) and has_kernel):
         return
 
+    # Without the op's own entry, a kernel that overrides it makes the set grow like any other.
+    name = packet.default.name()
+    own = f"{name.replace('::', '/')}/{_OWN_KEY}"
+    registrations.discard(own)
+
     def is_only_kernel() -> bool:
-        return not any(has_kernel(packet.default.name(), key) for key in _EARLIER_KEYS)
+        return own not in registrations and not any(has_kernel(name, key) for key in _EARLIER_KEYS)
 
     for op in (packet.default, packet) if len(packet.overloads()) == 1 else (packet.default,):
         shortcut = _native.Shortcut(kernel, op.__call__, kinds, registrations, is_only_kernel)
