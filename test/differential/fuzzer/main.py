@@ -19,6 +19,8 @@ from . import checks, packs
 from .generator import generate
 from .shrink import shrink
 
+SEEDS = re.compile(r"(\d+)(?:\.\.(\d+))?")
+
 
 def parse_options():
     parser = argparse.ArgumentParser(description=__doc__)
@@ -42,12 +44,14 @@ def parse_options():
         parser.error("give seeds or files, or --packed")
     if (options.pack or options.packed) and "," in options.target:
         parser.error("--pack and --packed take one target")
+    if options.pack and (options.hints or not all(map(SEEDS.fullmatch, options.programs))):
+        parser.error("--pack takes seeds, and neither files nor --hints")
     return options
 
 
 def expand(words):
     for word in words:
-        if match := re.fullmatch(r"(\d+)(?:\.\.(\d+))?", word):
+        if match := SEEDS.fullmatch(word):
             yield from range(int(match[1]), int(match[2] or int(match[1]) + 1))
         else:
             yield Path(word)
