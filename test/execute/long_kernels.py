@@ -4,6 +4,7 @@
 import math
 
 import numpy as np
+from ml_dtypes import float4_e2m1fn
 
 from harness.cases import case
 from harness.data import integers, normal, wide
@@ -66,3 +67,20 @@ def a_long_block_is_cut(run):
     for _ in range(60):
         v = np.sin(v)
     run(x, close(v, atol=1e-5), layouts=["dense"])
+
+
+@case(
+    """
+@export
+def rounded(x: f32[2048], y: Out[f32[2048]]):
+    for _ in grid(1, warps=1):
+        v, total = x[:], zeros(f32, 2048)
+"""
+    + "".join(f"        total += f32(f4e2m1(v + {i / 8}))\n" for i in range(STEPS))
+    + "        y[:] = total\n",
+    targets=["sm_90a", "gfx942"],
+)
+def roundings_are_called(run):
+    x = integers("f32", 2048, low=-64, high=64) / np.float32(8)
+    steps = [np.clip(x + i / 8, -6, 6).astype(float4_e2m1fn) for i in range(STEPS)]
+    run(x, exact(sum(step.astype(np.float64) for step in steps)), layouts=["dense"])

@@ -49,3 +49,12 @@ Path("f.tile").write_text(
 )
 _, remarks = tilec("f.tile", "--target", "gfx942", "--emit=llvm", "--explain")
 assert "they are optimised only 500 at a time" in remarks, remarks
+
+Path("f.tile").write_text(
+    "@export\ndef f(x: InOut[f32[2048]]):\n for _ in grid(1, warps=1):\n  v = x[:]\n"
+    + "  v += f32(f4e2m1(v))\n" * 20
+    + "  x[:] = v\n"
+)
+for target, is_called in ("sm_90a", True), ("sm_100a", False):
+    code, _ = tilec("f.tile", "--target", target, "--emit=llvm")
+    assert ("tile_convert" in code) == is_called, target

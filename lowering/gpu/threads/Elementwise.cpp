@@ -183,7 +183,10 @@ Values ThreadEmitter::convertGroup(ConvertOp op, ValueRange group) {
     });
   if (from != to)
     for (Value &element : elements)
-      element = emitConvert(b, element, {from, op.getFromUnsigned()}, {to, op.getToUnsigned()});
+      element =
+          from == getElementTypeOrSelf(op.getSource())
+              ? emitInlineOrCall(b, op, element)
+              : emitConvert(b, element, {from, op.getFromUnsigned()}, {to, op.getToUnsigned()});
   return elements;
 }
 

@@ -52,6 +52,14 @@ static bool isLongFunction(Operation *op) {
           (gate && gate.getActivation() == Activation::Gelu));
 }
 
+/// Whether `op` rounds to a storage float for which the target has no instruction.
+static bool narrowsInSoftware(const Target &target, Operation *op) {
+  Type to = isa<ConvertOp>(op) ? getElementTypeOrSelf(op->getResult(0)) : Type();
+  return to && isa<FloatType>(to) && bitsOf(to) <= 8 && !target.isNativeFp8(to) &&
+         !(target.convertsE2M1 && isa<Float4E2M1FNType>(to)) &&
+         getElementTypeOrSelf(op->getOperand(0)).isF32();
+}
+
 static SmallVector<Type> elementTypes(ValueRange values) {
   return llvm::map_to_vector(values,
                              [](Value value) { return registerType(getElementTypeOrSelf(value)); });
@@ -76,13 +84,13 @@ static std::string functionName(Operation *op) {
 }
 
 LogicalResult tile::callLongFunctions(Kernel &kernel) {
-
   SmallVector<Operation *> ops;
   llvm::StringMap<int64_t> lengths;
   int64_t total = 0, values = 0;
   Operation *firstTooMany = nullptr;
   kernel.function.walk([&](Operation *op) {
-    if (!isLongFunction(op))
+    bool isNarrowing = narrowsInSoftware(kernel.target, op);
+    if (!isLongFunction(op) && !isNarrowing)
       return;
     auto [length, isNew] = lengths.try_emplace(functionName(op));
     if (isNew) {
@@ -95,7 +103,7 @@ LogicalResult tile::callLongFunctions(Kernel &kernel) {
     Value result = op->getResult(0);
     int64_t count = isTile(result) ? countRegisters(layoutOf(result), shapeOf(result)) : 1;
     total += length->second * count;
-    values += count;
+    values += isNarrowing ? 0 : count;
     if (values > mostValues && !firstTooMany)
       firstTooMany = op;
     // A producer computes scalars too, and has no registers for a call.
