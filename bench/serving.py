@@ -6,7 +6,7 @@ There are no peers. The rate counts each tensor once, even one that is read and 
 The executed tests check the results.
 """
 
-import gzip
+import lzma
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -106,7 +106,7 @@ def report(case: Case, folder: Path) -> None:
     library = folder / f"{FILES.get(case.function, case.function)}.so"
     if not library.exists():
         library.write_bytes(
-            gzip.decompress((candidate.OBJECTS / f"{library.name}.gz").read_bytes())
+            lzma.decompress((candidate.OBJECTS / f"{library.name}.xz").read_bytes())
         )
     launch = candidate.kernel(case.function, library)
     tensors = tuple(value for value in case.arguments if isinstance(value, Tensor))
