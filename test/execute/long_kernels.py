@@ -7,8 +7,8 @@ import numpy as np
 from ml_dtypes import float4_e2m1fn
 
 from harness.cases import case
-from harness.data import integers, normal, wide
-from harness.expect import close, exact
+from harness.data import DTYPES, integers, limits, normal, wide
+from harness.expect import close, exact, identical
 
 STEPS = 26
 
@@ -84,3 +84,33 @@ def roundings_are_called(run):
     x = integers("f32", 2048, low=-64, high=64) / np.float32(8)
     steps = [np.clip(x + i / 8, -6, 6).astype(float4_e2m1fn) for i in range(STEPS)]
     run(x, exact(sum(step.astype(np.float64) for step in steps)), layouts=["dense"])
+
+
+def called_divisions(name, target, lanes):
+    size = 128 * lanes
+
+    @case(
+        f"""
+@export
+def divide(a: {name}[{size}], b: {name}[{size}], y: Out[{name}[3, {size}]]):
+    for _ in grid(1, warps=1):
+        n, d = a[:], b[:]
+        y[0, :], y[1, :], y[2, :] = n // d, n % d, (n + 1) % d
+""",
+        name=f"{name}_divisions_are_called_by_{lanes}_lanes",
+        targets=[target],
+    )
+    def check(run):
+        low, high = limits(name).min, limits(name).max
+        edges = np.array(
+            [low, low + 1, 0, 1, 7, high, *([-1, -7] if low else [2, 3])], DTYPES[name]
+        )
+        a, b = integers(name, size), integers(name, size, low=-50 if low else 0, high=50)
+        a[:64], b[:64] = np.repeat(edges, 8), np.tile(edges, 8)
+        with np.errstate(all="ignore"):
+            run(a, b, identical(np.stack([a // b, a % b, (a + 1) % b])), layouts=["dense"])
+
+
+for name in "i64", "u32":
+    called_divisions(name, "sm_90a", 32)
+    called_divisions(name, "gfx942", 64)

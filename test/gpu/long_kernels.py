@@ -58,3 +58,10 @@ Path("f.tile").write_text(
 for target, is_called in ("sm_90a", True), ("sm_100a", False):
     code, _ = tilec("f.tile", "--target", target, "--emit=llvm")
     assert ("tile_convert" in code) == is_called, target
+
+Path("f.tile").write_text(
+    "@export\ndef f(x: InOut[i64[2]]):\n for _ in grid(1, warps=1):\n"
+    "  x[0] = sum((i64(arange(8192)) - x[0]) // x[1])\n"
+)
+code, _ = tilec("f.tile", "--target", "sm_90a", "--emit=ptx")
+assert code.count("call.uni") == 8192 // 32, "one call for each value of the fast version"

@@ -14,6 +14,7 @@
 #include "lowering/gpu/threads/LongFunctions.h"
 
 #include "lowering/gpu/Stages.h"
+#include "lowering/scalar/Expr.h"
 #include "lowering/scalar/Scalars.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -127,9 +128,7 @@ LogicalResult tile::callLongFunctions(Kernel &kernel) {
   return success();
 }
 
-Value tile::emitInlineOrCall(ImplicitLocOpBuilder &b, Operation *op, ValueRange operands) {
-  if (!op->hasAttr(called))
-    return emitElementwise(b, op, operands);
+static Value emitCall(ImplicitLocOpBuilder &b, Operation *op, ValueRange operands) {
   auto module = op->getParentOfType<ModuleOp>();
   std::string name = functionName(op);
   auto function = module.lookupSymbol<LLVM::LLVMFuncOp>(name);
@@ -149,4 +148,22 @@ Value tile::emitInlineOrCall(ImplicitLocOpBuilder &b, Operation *op, ValueRange 
     LLVM::ReturnOp::create(outer, result);
   }
   return LLVM::CallOp::create(b, function, operands).getResult();
+}
+
+/// `//` needs both the quotient and the remainder. Calls are pure, so LLVM then keeps only one.
+template <typename Division>
+static Value remainderByCall(ImplicitLocOpBuilder &b, ValueRange operands) {
+  Expr lhs(b, operands[0]), rhs(b, operands[1]);
+  OwningOpRef<Division> division = Division::create(b, lhs, rhs);
+  return (lhs - rhs * emitCall(b, *division, operands)).unless(rhs.equals(0), 0);
+}
+
+Value tile::emitInlineOrCall(ImplicitLocOpBuilder &b, Operation *op, ValueRange operands) {
+  if (!op->hasAttr(called))
+    return emitElementwise(b, op, operands);
+  if (isa<arith::RemSIOp>(op))
+    return remainderByCall<arith::DivSIOp>(b, operands);
+  if (isa<arith::RemUIOp>(op))
+    return remainderByCall<arith::DivUIOp>(b, operands);
+  return emitCall(b, op, operands);
 }
