@@ -42,6 +42,8 @@ options:
   --target T[,T...]  {0}
   -o PATH            where the output goes
   -D NAME=VALUE      override a constant
+  --allow-unused-defines
+                     accept a -D that names no constant, as when several files share options
   -I DIR             look for imports in DIR too
   --depfile PATH     write a Make rule that names every file read
   --tvm-ffi          also export each function through tvm-ffi's C interface
@@ -118,6 +120,8 @@ static bool setFlag(Options &options, StringRef name) {
     options.report = name.ends_with("json") ? "json" : "text";
   else if (name == "--tvm-ffi")
     options.tvmFfi = true;
+  else if (name == "--allow-unused-defines")
+    options.frontend.allowsUnusedDefines = true;
   else if (name == "--lineinfo")
     options.lineInfo = true;
   else if (name == "--simulate")

@@ -50,14 +50,25 @@ public:
       if (options.isCheck && !session.everActive.contains(&function))
         Evaluator(session, main).warnOfUndefinedNames(function);
     for (const auto &[name, given] : session.overrides)
-      if (!given.isUsed)
+      if (!given.isUsed && !options.allowsUnusedDefines)
         return e.error(program.getLoc())
                << "-D " << name << " names no constant of this program"
-               << suggestNearest(name, llvm::to_vector(main.names.keys()));
+               << (isSetByVariant(main, name)
+                       ? "; for -D to reach a variant's value, take that from a constant"
+                       : suggestNearest(name, llvm::to_vector(main.names.keys())));
     return success();
   }
 
 private:
+  static bool isSetByVariant(const Module &main, StringRef name) {
+    for (const Function &function : main.file.functions)
+      for (const Expr &variant : function.variants)
+        for (const Expr &item : variant.arguments())
+          if (item.kind == Expr::Kind::Keyword && item.text == name)
+            return true;
+    return false;
+  }
+
   LogicalResult emitExports(Module &main, ModuleOp program) {
     constexpr unsigned mostErrors = 20;
     unsigned errors = 0;

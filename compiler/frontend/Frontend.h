@@ -20,8 +20,9 @@ class Meanings;
 } // namespace frontend
 
 struct FrontendOptions {
-  /// `NAME=VALUE` pairs that override constants. Naming no constant is an error.
+  /// `NAME=VALUE` pairs that override constants. Naming no constant is an error by default.
   std::vector<std::string> defines;
+  bool allowsUnusedDefines = false;
   /// Searched for an import that is not beside the importing file.
   std::vector<std::string> includeDirs;
   /// If not empty, the only export to compile, and then only its variant at `onlyVariant`.
