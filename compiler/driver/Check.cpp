@@ -3,6 +3,7 @@
 #include "compiler/driver/Check.h"
 
 #include "compiler/driver/Compilation.h"
+#include "compiler/driver/Object.h"
 
 using namespace mlir;
 
@@ -12,9 +13,12 @@ static LogicalResult check(Compilation &compilation) {
   OwningOpRef<ModuleOp> module = compilation.loadOutlined();
   if (!module)
     return failure();
+  FailureOr<Signatures> signatures = readSignatures(*module);
+  if (failed(signatures) || failed(checkAgainstCLibrary(signatures->exports)))
+    return failure();
   ArrayRef<std::string> targets = compilation.options().targets;
   if (targets.empty() || module->getBody()->empty())
-    return readSignatures(*module);
+    return success();
   llvm::LLVMContext context;
   return compilation.compile(*module, targets, context);
 }

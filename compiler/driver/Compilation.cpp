@@ -75,6 +75,9 @@ OwningOpRef<ModuleOp> Compilation::load() {
 }
 
 OwningOpRef<ModuleOp> Compilation::loadAgain(const FrontendOptions &options) {
+  ScopedDiagnosticHandler dropRepeatedWarnings(&context, [](Diagnostic &diagnostic) {
+    return success(diagnostic.getSeverity() == DiagnosticSeverity::Warning);
+  });
   llvm::SourceMgr again;
   again.AddNewSourceBuffer(
       llvm::MemoryBuffer::getMemBuffer(*sources.getMemoryBuffer(sources.getMainFileID())), SMLoc());

@@ -81,17 +81,24 @@ static bool isInCLibrary(const std::string &name) {
   return library && dlsym(library, name.c_str());
 }
 
-FailureOr<std::string> emitObject(Compilation &compilation, HostCode &host) {
-  StringSet<> used = symbolsOfRuntime(), visible = visibleSymbolsOf(host);
-  for (const Export &entry : host.signatures.exports)
+LogicalResult checkAgainstCLibrary(ArrayRef<Export> exports) {
+  static const StringSet<> used = symbolsOfRuntime();
+  for (const Export &entry : exports)
     if (used.contains(entry.name))
       return mlir::emitError(entry.location, "'")
              << entry.name << "' would replace the C library's function; export it under another "
              << "name";
-  for (const Export &entry : host.signatures.exports)
+  for (const Export &entry : exports)
     if (isInCLibrary(entry.name))
       mlir::emitWarning(entry.location, "in a program that links it, '")
           << entry.name << "' replaces the C library's function; export it under another name";
+  return success();
+}
+
+FailureOr<std::string> emitObject(Compilation &compilation, HostCode &host) {
+  if (failed(checkAgainstCLibrary(host.signatures.exports)))
+    return failure();
+  StringSet<> visible = visibleSymbolsOf(host);
   addDestructor(*host.module);
   for (GlobalValue &value : host.module->global_values())
     if (!value.isDeclaration() && value.hasExternalLinkage() && !visible.contains(value.getName()))

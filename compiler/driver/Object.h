@@ -7,6 +7,9 @@
 
 namespace tile {
 
+/// Refuses an export that would replace a function that the runtime calls, and warns of any other.
+mlir::LogicalResult checkAgainstCLibrary(llvm::ArrayRef<Export> exports);
+
 /// Adds the runtime to `host`, and returns the bytes of a position-independent object. It defines
 /// the exported functions and, weakly, the error message's two symbols.
 mlir::FailureOr<std::string> emitObject(Compilation &compilation, HostCode &host);

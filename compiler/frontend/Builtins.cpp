@@ -105,7 +105,8 @@ matchArguments(Emitter &e, StringRef callee, ArrayRef<StringRef> parameters, Arg
       return e.error() << callee << "() has no parameter '" << name << "'"
                        << advise(name, parameters);
     if (matched[position])
-      return e.error() << callee << "() is given '" << name << "' twice";
+      return e.error() << callee << "() is given '" << name << "' twice"
+                       << (name == "dtype" && position == 0 ? "; the type comes first" : "");
     matched[position] = std::move(value);
   }
   return matched;

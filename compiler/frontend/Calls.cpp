@@ -23,6 +23,16 @@ FailureOr<Object> castTo(Emitter &e, ElementType type, const Arguments &argument
   return Object(result);
 }
 
+/// `max(x, 0)` is a reduction in NumPy and Triton, but reads like Python's function.
+void warnOfAmbiguousExtreme(Emitter &e, StringRef name, ArrayRef<Object> positional) {
+  if ((name != "max" && name != "min") || positional.size() != 2 || !positional[0].isTile())
+    return;
+  std::optional<int64_t> axis = positional[1].asInteger();
+  if (int64_t rank = positional[0].as<Numeric>()->rank(); axis && *axis >= -rank && *axis < rank)
+    e.warn(e.getLoc(), "this reduces the tile along an axis; write axis=" + Twine(*axis) +
+                           " to mean that, or " + name + "imum() to compare element by element");
+}
+
 } // namespace
 
 bool Evaluator::callsSyntax(const Expr &expr, StringRef name) const {
@@ -67,8 +77,10 @@ FailureOr<Object> Evaluator::evaluateCall(const Expr &call) {
     return castTo(e, *type, arguments);
   if (const auto *helper = callee.as<Helper>())
     return callHelper(*helper, std::move(arguments));
-  if (const auto *const *named = callee.as<const Builtin *>())
+  if (const auto *const *named = callee.as<const Builtin *>()) {
+    warnOfAmbiguousExtreme(e, (*named)->name, arguments.positional);
     return callBuiltin(e, **named, std::move(arguments));
+  }
   return e.error() << "cannot call " << describe(callee);
 }
 

@@ -1,5 +1,6 @@
 //===- DotBuiltins.cpp - Matrix products ----------------------------------===//
 
+#include "compiler/frontend/Advice.h"
 #include "compiler/frontend/Arithmetic.h"
 #include "compiler/frontend/Builtins.h"
 
@@ -62,7 +63,8 @@ FailureOr<Object> dot(Emitter &e, ArrayRef<Object> arguments) {
     precision =
         arguments[2].is<Text>() ? symbolizePrecision(arguments[2].as<Text>()->value) : std::nullopt;
   if (!precision)
-    return e.error() << R"(the precision is "f32" or "tf32", not )" << describe(arguments[2]);
+    return e.error() << R"(the precision is "f32" or "tf32", not )" << describe(arguments[2])
+                     << (arguments[2].isTile() ? adviseOnHabit("acc") : "");
 
   ElementType type = a.type.isFloat() ? e.f32 : e.i32;
   Numeric sum = TRY(zeroAccumulator(e, a, b, a.type == e.f64 || b.type == e.f64 ? e.f64 : type));

@@ -26,6 +26,11 @@ InFlightDiagnostic Emitter::error(Location where) {
   return diagnostic;
 }
 
+void Emitter::warn(Location where, const Twine &text) {
+  if (mayWarn() && warned.insert(where).second)
+    mlir::emitWarning(where, text);
+}
+
 LogicalResult Emitter::requireGrid(StringRef what) {
   if (grid)
     return success();

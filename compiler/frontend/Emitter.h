@@ -20,6 +20,9 @@ public:
   /// An error, with a note at each call that led here.
   mlir::InFlightDiagnostic error();
   mlir::InFlightDiagnostic error(mlir::Location where);
+  /// Warns once of each place, however many calls and variants reach it, and of few places in all.
+  void warn(mlir::Location where, const llvm::Twine &text);
+  bool mayWarn() const { return warned.size() < mostWarnings; }
 
   template <typename Op, typename... Arguments>
   Op emit(Arguments &&...arguments) {
@@ -93,10 +96,13 @@ public:
   size_t operations = 0;
 
 private:
+  static constexpr size_t mostWarnings = 20;
+
   void notifyOperationInserted(mlir::Operation *, InsertPoint) override { ++operations; }
 
   /// Values that cannot leave the grid which they are in.
   llvm::DenseSet<mlir::Value> ofTrips;
+  llvm::DenseSet<mlir::Location> warned;
 };
 
 } // namespace tile::frontend

@@ -52,7 +52,6 @@ struct Session {
   Meanings *meanings = nullptr;
   size_t steps = 0;
   unsigned depth = 0;
-  unsigned warnings = 0;
 };
 
 /// Compiles one call of a function, or the top of a file.
@@ -78,8 +77,6 @@ public:
   Scope scope;
 
 private:
-  static constexpr unsigned mostWarnings = 20;
-
   /// The statements left to run: those of this block, then those after it.
   struct Remainder {
     llvm::ArrayRef<Stmt> statements;

@@ -10,6 +10,7 @@
 #include "compiler/frontend/Evaluator.h"
 #include "compiler/frontend/Lexer.h"
 #include "compiler/frontend/Limits.h"
+#include "compiler/frontend/UnwrittenReads.h"
 #include "dialects/tile/Attributes.h"
 #include "dialects/tile/Program.h"
 
@@ -116,6 +117,7 @@ public:
     if (Object result = TRY(evaluator.run(function)); !result.is<None>())
       return e.error() << "an exported function returns nothing, not " << describe(result);
     e.emit<func::ReturnOp>();
+    warnOfUnwrittenReads(e, op);
     applyAssumptions(op);
     e.setInsertionPointAfter(op);
     return success();
@@ -221,6 +223,10 @@ private:
     }
     if (size.kind == Expr::Kind::Name)
       return e.getAffineSymbolExpr(llvm::find(sizeNames, size.text) - sizeNames.begin());
+    if (size.kind == Expr::Kind::Unary && size.operators[0] == Operator::Negate) {
+      AffineExpr operand = affineSize(size.operands[0]);
+      return operand ? -operand : nullptr;
+    }
     bool isCeiling = size.isCallOf("cdiv") && size.arguments().size() == 2;
     if (size.kind != Expr::Kind::Binary && !isCeiling)
       return nullptr;
@@ -228,6 +234,9 @@ private:
     AffineExpr b = a ? affineSize(size.operands.back()) : nullptr;
     if (!b)
       return nullptr;
+    auto constant = dyn_cast<AffineConstantExpr>(b);
+    int64_t amount = constant ? constant.getValue() : -1;
+    bool isShift = amount >= 0 && amount < 63;
     switch (isCeiling ? Operator::CeilDivide : size.operators[0]) {
     case Operator::Add:
       return a + b;
@@ -241,6 +250,10 @@ private:
       return a.ceilDiv(b);
     case Operator::Modulo:
       return a % b;
+    case Operator::ShiftLeft:
+      return isShift ? a * (int64_t{1} << amount) : nullptr;
+    case Operator::ShiftRight:
+      return isShift ? a.floorDiv(uint64_t{1} << amount) : nullptr;
     default:
       return nullptr;
     }

@@ -104,6 +104,8 @@ LogicalResult Place::addIndex(Emitter &e, const Object &index, const Object &siz
       length = integerBinary(e, Operator::Subtract, length, e.indexScalar(begin));
     addAxis(begin, TRY(e.toAxis(length)));
   } else {
+    if (index.asInteger().value_or(0) < 0)
+      e.warn(e.getLoc(), "a negative index is outside a tensor, and does not count from its end");
     indices.push_back(TRY(e.toIndex(index, "an index that is no tile index, slice or tile")));
     tileAxes.push_back(-1);
   }

@@ -87,12 +87,10 @@ void Evaluator::warnOfUndefinedNames(const Function &helper) {
     stmt.forEachTarget([&](const Expr &target) { scope.set(target.text, None()); });
   llvm::StringSet<> reported;
   auto check = [&](const Expr &name) {
-    if (name.kind == Expr::Kind::Name && session.warnings < mostWarnings && !lookUp(name.text) &&
+    if (name.kind == Expr::Kind::Name && e.mayWarn() && !lookUp(name.text) &&
         !llvm::is_contained(loopHeads, name.text) && !llvm::is_contained(atomics, name.text) &&
-        reported.insert(name.text).second) {
-      ++session.warnings;
-      emitWarning(name.location, describeUndefined(name.text));
-    }
+        reported.insert(name.text).second)
+      e.warn(name.location, describeUndefined(name.text));
   };
   for (const Stmt &stmt : helper.body)
     stmt.forEachExpr(check);

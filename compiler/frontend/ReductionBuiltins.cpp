@@ -103,7 +103,9 @@ FailureOr<Object> mean(Emitter &e, ArrayRef<Object> arguments) {
 template <Combiner combiner>
 FailureOr<Object> extreme(Emitter &e, ArrayRef<Object> arguments) {
   constexpr Operator pairwise = combiner == Combiner::Max ? Operator::Maximum : Operator::Minimum;
-  if (arguments[1].isTile() || (arguments[0].isTile() && arguments[1].is<Numeric>()))
+  const auto *constant = arguments[1].as<Constant>();
+  bool isOperand = arguments[1].is<Numeric>() || (constant && constant->isFloat());
+  if (arguments[1].isTile() || (arguments[0].isTile() && isOperand))
     return e.error() << "this reduces a tile along an axis; " << spelling(pairwise)
                      << "() compares element by element";
   if (!arguments[0].isTile() && !arguments[1].is<None>()) {

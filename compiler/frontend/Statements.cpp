@@ -131,7 +131,12 @@ FailureOr<Object> Evaluator::overridden(const Expr &target, const Object &value)
   if (target.kind != Expr::Kind::Name || given == session.overrides.end())
     return value;
   given->second.isUsed = true;
-  return evaluate(given->second.value);
+  // A shell removes the quotes of -D ACTIVATION="gelu".
+  const Expr &replacement = given->second.value;
+  if (value.is<Text>() && replacement.kind == Expr::Kind::Name &&
+      !lookUp(replacement.text).value_or(None()).is<Text>())
+    return Object(Text{replacement.text});
+  return evaluate(replacement);
 }
 
 LogicalResult Evaluator::assign(const Expr &target, const Object &value) {

@@ -44,6 +44,10 @@ statements = [
     ("y[n] = float('-inf')", "infinity is inf"),
     ("for k in tl.static_range(4): pass", "write range()"),
     ("for k in range(4, num_stages=2): pass", "tiles(..., stages=N), on the inner loop"),
+    ("y[n] = max(values, 0.0)", "maximum() compares element by element"),
+    ("y[n] = zeros((64,), dtype=f32)", "the type comes first"),
+    ("y[n] = dot(x[:8, None], x[None, :8], values)", "write acc += dot(a, b)"),
+    ("y[n] = isnan(values)", "write x != x"),
     ("print(f'{n}')", "print() takes any number of values"),
 ]
 files = [

@@ -1,0 +1,46 @@
+# RUN: rm -rf %t && mkdir %t && cd %t && %python %s
+"""A program that is legal, but can hardly mean what it does, gets one warning at the place."""
+
+import subprocess
+from pathlib import Path
+
+KERNEL = """
+def relu(v): return max(v, 0)
+@export
+@variant(DT=f32)
+@variant(DT=f16)
+def f(x: DT[N], y: Out[f32[N]], z: InOut[f32[N]]):
+    s = scratch(f32, N)
+    for n in grid(tiles(N, 64)):
+        {}
+"""
+UNWRITTEN = "warning: this reads 'y' before anything has written it; declare it InOut"
+
+statements = [
+    ("y[n] = max(x[n], 0)", "f.tile:9:16: warning: this reduces the tile along an axis"),
+    ("y[n] = relu(x[n]) + relu(z[n])", "write axis=0 to mean that, or maximum() to compare"),
+    ("y[n] = min(x[n], -1)", "write axis=-1 to mean that, or minimum() to compare"),
+    ("y[n] = max(x[n], axis=0) + x[n].max(0) + max(x[0], 0) + sum(x[n], 0)", None),
+    ("y[n] += x[n]", "f.tile:9:14: " + UNWRITTEN),
+    ("z[n] = y[n]", UNWRITTEN),
+    ("atomic_add(y[0], 1)", UNWRITTEN),
+    ("if N > 3: y[n] += x[n]", UNWRITTEN),
+    ("for k in range(N): y[n] += x[k]", UNWRITTEN),
+    ("s[n] += x[n]", "warning: this reads scratch before anything has written it"),
+    ("z[n] += x[n]; y[n] = 0; y[n] += 1; s[n] = 0; atomic_add(s[n], 1)", None),
+    ("for k in range(N): y[k] = y[k - 1] + x[k]", None),
+    ("for k in range(N): y[n] = y[n] + x[k] if k > 0 else x[n] * 0.5 + z[n]", None),
+    ("y[n] = x[-1]", "warning: a negative index is outside a tensor"),
+    ("y[n] = x[-1:63][-1] + x[N - 1]", None),
+]
+for statement, warning in statements:
+    Path("f.tile").write_text(KERNEL.format(statement))
+    done = subprocess.run(["tilec", "check", "f.tile"], capture_output=True, text=True, check=False)
+    assert done.returncode == 0, (statement, done.stderr)
+    assert done.stderr.count("warning:") == bool(warning), (statement, done.stderr)
+    assert (warning or "") in done.stderr, (statement, done.stderr)
+
+Path("f.tile").write_text("@export\ndef select(x: f32[N]): pass\n")
+for command in ["check", "f.tile"], ["f.tile", "--target", "cpu", "-o", "f.o"]:
+    done = subprocess.run(["tilec", *command], capture_output=True, text=True, check=True)
+    assert done.stderr.count("'select' replaces the C library's function") == 1, done.stderr
