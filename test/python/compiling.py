@@ -60,6 +60,25 @@ class Compiling(unittest.TestCase):
             marked = tilec.compile("marks.tile", "cpu").marks(np.zeros((8, 100), "i4"))
             self.assertEqual(marked[0, 0], mark)
 
+    def test_a_string_needs_no_quotes(self):
+        write(
+            "gated.tile",
+            "A = 'silu'\n@export\ndef f(y: Out[f32[1]]):\n"
+            " for _ in grid(1): y[0] = gate(4.0, 0.0, A)\n",
+        )
+        for value, result in ("exp", 4), ("'exp'", 4), ("sigmoid", 2):
+            f = tilec.compile("gated.tile", "cpu", defines={"A": value}).f
+            self.assertEqual(f(np.zeros(1, "f4"))[0], result)
+
+    def test_shapes_with_signs_and_shifts(self):
+        write(
+            "shaped.tile",
+            "@export\ndef f(x: f32[M, N], y: Out[f32[-M + 2 * N, M << 2, N >> 1]]): pass",
+        )
+        self.assertEqual(
+            tilec.compile("shaped.tile", "cpu").f(np.ones((3, 5), "f4")).shape, (7, 12, 2)
+        )
+
     def test_errors(self):
         write("wrong.tile", "X = Y")
         self.assertRaisesRegex(
@@ -86,8 +105,20 @@ class Loading(unittest.TestCase):
             Path(f"{size}.so").write_bytes(whole[:size])
             self.assertRaisesRegex(tilec.LoadError, "not a shared", tilec.load, f"{size}.so")
 
+    def test_a_file_changed_in_place_is_refused(self):
+        write("d/k.tile", SOURCE)
+        write("d/steps.tile", "STEP = 7")
+        subprocess.run(["tilec", "d/k.tile", "--target=cpu", "-o", "live.so"], check=True)
+        library = tilec.load("live.so")
+        os.utime("live.so", (1, 1))
+        self.assertIs(tilec.load("live.so"), library)
+        # Appending spares the loaded code, which this process still needs in order to end.
+        with Path("live.so").open("ab") as file:
+            file.write(b"more")
+        self.assertRaisesRegex(tilec.LoadError, "overwritten in place", tilec.load, "live.so")
+
     def test_other_files(self):
-        self.assertRaises(FileNotFoundError, tilec.load, "missing.so")
+        self.assertRaisesRegex(tilec.LoadError, "No such file", tilec.load, "missing.so")
         self.assertRaisesRegex(tilec.LoadError, "not a shared", tilec.load, __file__)
         self.assertRaisesRegex(tilec.LoadError, "no function", tilec.load, tilec._native.__file__)
 

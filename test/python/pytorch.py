@@ -131,6 +131,13 @@ class Ops(Case):
     def test_eager(self):
         self.assert_like_plain(model, 7)
 
+    def test_large_u64_and_trailing_optional(self):
+        seeded, x = tilec.torch_op(lib.seeded), torch.ones(2, dtype=torch.int64, device=DEVICE)
+        for op in seeded, torch.compile(lambda *given: seeded(*given), fullgraph=True):
+            self.assertEqual(op(x, 1 << 62).tolist(), [2, 2])
+            self.assertEqual(op(x, -1, None).tolist(), [4, 4])
+            self.assertEqual(op(x, -1, x).tolist(), [5, 5])
+
     def test_opcheck(self):
         codes = torch.ones(3, 4, dtype=torch.uint8, device=DEVICE)
         z = torch.zeros(2, dtype=torch.int32, device=DEVICE)

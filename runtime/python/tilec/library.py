@@ -1,6 +1,7 @@
 """Shared libraries of compiled functions."""
 
 import ctypes
+import hashlib
 import inspect
 import keyword
 import mmap
@@ -10,7 +11,7 @@ import sys
 import types
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from . import _native
 from .errors import LoadError
@@ -101,17 +102,38 @@ class Library(types.ModuleType):
         return self
 
 
-_loaded: dict[tuple[int, int, int], Library] = {}
+class _Loaded(NamedTuple):
+    library: Library
+    modified: int
+    digest: bytes
+
+
+_loaded: dict[tuple[int, int], _Loaded] = {}  # by device and inode
 
 
 def load(path: str | os.PathLike[str]) -> Library:
     """Opens a shared library made of tilec's objects. It stays loaded until the process ends."""
     path = Path(path).absolute()
-    status = path.stat()
-    identity = (status.st_dev, status.st_ino, status.st_mtime_ns)
-    if identity not in _loaded:
-        _loaded[identity] = _open(path)
-    return _loaded[identity]
+    try:
+        status = path.stat()
+        identity = (status.st_dev, status.st_ino)
+        if identity not in _loaded:
+            _loaded[identity] = _Loaded(_open(path), status.st_mtime_ns, _digest(path))
+        known = _loaded[identity]
+        is_intact = known.modified == status.st_mtime_ns or known.digest == _digest(path)
+    except OSError as error:
+        raise LoadError(f"cannot read {path}: {error.strerror}") from None
+    if not is_intact:
+        raise LoadError(
+            f"{path} was overwritten in place after it was loaded, which destroys the loaded code; "
+            "restart, and replace a library by renaming a new file over it"
+        )
+    return known.library
+
+
+def _digest(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
 
 
 def _open(path: Path) -> Library:
@@ -122,7 +144,7 @@ def _open(path: Path) -> Library:
     if not symbols:
         raise LoadError(f"{path} holds no function compiled by tilec")
     # Given a name that it has seen, dlopen returns the old code even if the file was replaced.
-    earlier = sum(Path(each.__file__ or "") == path for each in _loaded.values())
+    earlier = sum(Path(each.library.__file__ or "") == path for each in _loaded.values())
     try:
         code = ctypes.CDLL(f"{path.parent}/{'./' * earlier}{path.name}")
     except OSError as error:

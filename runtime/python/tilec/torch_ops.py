@@ -48,10 +48,13 @@ def _define(torch: Any, function: Function, namespace: str, name: str) -> object
     changed = [position for position, index in enumerate(taken) if parameters[index].written]
     returned = [each for each in parameters if each.returned]
     kept = [position for position, each in enumerate(returned) if each.allocatable]
-    is_plain = taken == list(range(len(taken)))
+    wrapped = [position for position, index in enumerate(taken) if _is_u64(parameters[index])]
+    is_plain = taken == list(range(len(taken))) and not changed and not wrapped
     framework = PyTorch(None)
 
-    # Picks the function's arguments from the op's with None after them. It always gives a tuple.
+    # Picks the function's arguments from the op's with None after them. It always gives a sequence.
+    # The dispatcher leaves out trailing arguments that have their default.
+    nones = (None,) * (len(taken) + 1)
     places = [taken.index(index) if index in taken else -1 for index in range(len(parameters))]
     spread = operator.itemgetter(*places) if len(places) > 1 else operator.itemgetter(slice(1))
     increment_version = torch.autograd.graph.increment_version
@@ -60,26 +63,32 @@ def _define(torch: Any, function: Function, namespace: str, name: str) -> object
         return outputs[0] if len(outputs) == 1 else tuple(outputs) or None
 
     def run(*arguments: Any) -> Any:
-        outputs = function(*spread((*arguments, None)))
+        values: list[Any] = [*arguments, *nones]
+        for position in wrapped:
+            values[position] %= 1 << 64
+        outputs = function(*spread(values))
         for position in changed:
-            if arguments[position] is not None:
-                increment_version(arguments[position])
+            if values[position] is not None:
+                increment_version(values[position])
         if len(kept) == len(returned):
             return outputs
         return result([outputs[position] for position in kept])
 
     def fake(*arguments: Any) -> Any:
-        values = list(spread((*arguments, None)))
+        values = list(spread((*arguments, *nones)))
         like = next(value for value in values if isinstance(value, torch.Tensor))
         outputs = _describe_outputs(function, framework, values) if kept else []
         return result([framework.output(like, output) for output in outputs])
 
-    declared = ", ".join(_declare(parameters[index], index) for index in taken)
+    last_required = max((index for index in taken if not parameters[index].optional), default=-1)
+    declared = ", ".join(
+        _declare(parameters[index], index) + "=None" * (index > last_required) for index in taken
+    )
     results = "Tensor" if len(kept) == 1 else f"({', '.join(['Tensor'] * len(kept))})"
     library = torch.library.Library(namespace, "FRAGMENT")
     # A function may need a certain axis to be contiguous, so the compiler must not reorder them.
     library.define(f"{name}({declared}) -> {results}", tags=[torch.Tag.needs_fixed_stride_order])
-    kernel = function if is_plain and not changed else run
+    kernel = function if is_plain else run
     library.impl(name, kernel, _OWN_KEY)
     torch.library.register_fake(f"{namespace}::{name}", fake, lib=library)
     kinds = "".join(_kind(parameters[index]) for index in taken)
@@ -106,6 +115,10 @@ def _add_shortcuts(torch: Any, packet: Any, kernel: Callable[..., Any], kinds: s
         shortcut = _native.Shortcut(kernel, op.__call__, kinds, registrations, is_only_kernel)
         # Python looks for __call__ only in the class.
         op.__class__ = type(type(op).__name__, (type(op),), {"__call__": shortcut})
+
+
+def _is_u64(parameter: Parameter) -> bool:
+    return not parameter.is_tensor and (parameter.code, parameter.bits) == TYPES["u64"]
 
 
 def _kind(parameter: Parameter) -> str:
