@@ -105,7 +105,9 @@ static bool isPacked(const Array &array, tile_dtype type) {
 static bool holdsRawBits(const Array &array, tile_dtype type) {
   bool numpyHasType = type.code == TILE_CODE_INT || type.code == TILE_CODE_UINT ||
                       type.code == TILE_CODE_FLOAT || type.code == TILE_CODE_BOOL;
-  return !numpyHasType && array.dtype.code == TILE_CODE_UINT && array.dtype.bits == type.bits;
+  bool isUnnamed = array.dtype.code == unnamedTypeCode && type.code != TILE_CODE_F8E5M2;
+  return !numpyHasType && (array.dtype.code == TILE_CODE_UINT || isUnnamed) &&
+         array.dtype.bits == type.bits;
 }
 
 static Argument describeTensor(const Parameter &parameter, const Array &array) {
@@ -218,6 +220,12 @@ Expected<std::vector<Argument>> planArguments(const Variant &variant, const Inpu
   for (auto [parameter, argument] : zip_equal(variant.parameters, arguments)) {
     if (auto array = inputs.arrays.find(parameter.name); array != inputs.arrays.end()) {
       argument = describeTensor(parameter, array->second);
+      if (argument.dtype.code == unnamedTypeCode)
+        return createStringError(
+            formatv("argument '{0}' has {1}-bit elements of a type that its file does not name, "
+                    "expected {2}{3}",
+                    parameter.name, unsigned{argument.dtype.bits}, typeName(parameter.dtype),
+                    parameter.dtype.bits == 4 ? "; pack those in uint8, two to a byte" : ""));
       if (Error error = sizes.learn(parameter, argument, inputs))
         return error;
     } else if (inputs.scalars.contains(parameter.name)) {

@@ -13,6 +13,9 @@
 
 namespace tile {
 
+/// In place of a `TILE_CODE`, for the elements of a file that gives only their width.
+inline constexpr uint8_t unnamedTypeCode = 3;
+
 /// Little-endian items of whole bytes, with no gaps. Four-bit elements come two to an item.
 struct Array {
   tile_dtype dtype;

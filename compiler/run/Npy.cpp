@@ -87,7 +87,8 @@ private:
   StringRef text;
 };
 
-/// `descr` has lost its byte order. Extension types such as bfloat16 are saved as void.
+/// `descr` has lost its byte order. Extension types such as bfloat16 are saved as void, all
+/// but `f8e5m2`.
 std::optional<tile_dtype> dtypeOf(StringRef descr) {
   unsigned bytes = 0;
   if (descr.empty() || descr.drop_front().getAsInteger(10, bytes) || bytes > 8 ||
@@ -98,7 +99,11 @@ std::optional<tile_dtype> dtypeOf(StringRef descr) {
     return TILE_BOOL;
   if (kind == 'f' && bytes > 1)
     return tile_make_dtype(TILE_CODE_FLOAT, bytes * 8, 1);
-  if (kind == 'i' || kind == 'u' || kind == 'V' || kind == 'f')
+  if (kind == 'f')
+    return TILE_F8E5M2;
+  if (kind == 'V')
+    return tile_make_dtype(unnamedTypeCode, bytes * 8, 1);
+  if (kind == 'i' || kind == 'u')
     return tile_make_dtype(kind == 'i' ? TILE_CODE_INT : TILE_CODE_UINT, bytes * 8, 1);
   return std::nullopt;
 }
@@ -142,6 +147,10 @@ Expected<Array> parseNpy(StringRef file) {
   if (file.size() < static_cast<size_t>(*bytes))
     return createStringError(formatv(
         "it is truncated: its shape needs {0} bytes of data, but it has {1}", *bytes, file.size()));
+  // NumPy reads the first of several arrays that were saved to one file.
+  if (StringRef rest = file.drop_front(*bytes); !rest.empty() && !rest.starts_with(magic))
+    return createStringError(formatv(
+        "it is damaged: its shape needs {0} bytes of data, but it has {1}", *bytes, file.size()));
   file = file.take_front(*bytes);
 
   if (*header->isFortran && array.rank() > 1) {

@@ -11,6 +11,7 @@ import unittest
 from pathlib import Path
 from unittest import mock
 
+import ml_dtypes
 import numpy as np
 
 SOURCE = Path(__file__).parent / "Inputs" / "run.tile"
@@ -116,12 +117,22 @@ class RunTest(unittest.TestCase):
         save_npy("x.npy", self.x.astype(np.float64))
         self.assert_refuses("mix x=x.npy gain=1 total=total.npy", "'x' has type f64, expected f32")
 
+    def test_types_of_ml_dtypes(self):
+        save_npy("bias.npy", np.arange(10).astype(ml_dtypes.bfloat16))
+        self.assert_mixes("x=x.npy gain=1 bias=bias.npy", self.x + np.arange(10, dtype=np.float32))
+        for name in "float8_e4m3fn", "float8_e5m2", "int4":
+            save_npy(f"{name}.npy", np.array([1, 2]).astype(getattr(ml_dtypes, name)))
+        self.assert_writes("widen x=float8_e4m3fn.npy", y=np.float32([1, 2]))
+        self.assert_refuses("widen x=float8_e5m2.npy", "'x' has type f8e5m2, expected f8e4m3")
+        self.assert_refuses("ramp start=0 y=int4.npy", "does not name, expected u4; pack those")
+
     def test_damaged_files_are_named(self):
         whole = Path("x.npy").read_bytes()
         save_npy("complex.npy", np.zeros(1, np.complex64))
         cases = [
             ("a.npy", whole[:-1], "truncated"),
             ("a.npy", whole[:20], "truncated"),
+            ("a.npy", whole + b"\r", "damaged"),
             ("a.npy", b"text", "not a .npy file"),
             ("a.npy", whole.replace(b"(3, 10)", b"(3, -1)"), "negative"),
             ("a.npy", Path("complex.npy").read_bytes(), "type '<c8'"),
