@@ -36,11 +36,17 @@ static int64_t mostPerThread(const Kernel &kernel, ValueRange values) {
   return most;
 }
 
+/// For each bit of its axis, a scan exchanges a value, makes two sums and chooses.
+static int64_t stepsOf(Operation *op) {
+  auto scan = dyn_cast<CumSumOp>(op);
+  return scan ? 4 * int64_t{llvm::Log2_64_Ceil(shapeOf(scan)[scan.getAxis()])} : 1;
+}
+
 int64_t tile::unrolledValues(const Kernel &kernel) {
   int64_t total = 0;
   kernel.function->getRegion(0).walk([&](Operation *op) {
-    total +=
-        std::max(mostPerThread(kernel, op->getResults()), mostPerThread(kernel, op->getOperands()));
+    total += stepsOf(op) * std::max(mostPerThread(kernel, op->getResults()),
+                                    mostPerThread(kernel, op->getOperands()));
   });
   return total;
 }

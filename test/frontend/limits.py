@@ -97,6 +97,7 @@ GPU = ["--target", "sm_90a", "--ptxas", "none"]
 past_limits += [
     (PRODUCT, "each thread would hold .* limit is 2048", *GPU),
     (kernel(["w = y[:4096]", *["w *= w + 1"] * 1000, "x[:4096] = w"]), "limit is 50000", *GPU),
+    (kernel(["x[:65536] = " + "cumsum(" * 9 + "y[:65536]" + ")" * 9]), "limit is 50000", *GPU),
     (kernel(f"v += y[t + {i}]" for i in range(500)), "atomics, and the limit is 500", *GPU),
     (kernel(["v = sqrt(v) / v"] * 800), "functions in each thread, and the limit is 2048", *GPU),
     (kernel(["for j in range(n): v *= v"] * 101), "loops, and the limit is 100", *GPU),
