@@ -2,6 +2,8 @@
 
 #include "compiler/frontend/Arithmetic.h"
 
+#include "compiler/frontend/Warnings.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 
@@ -33,6 +35,17 @@ FailureOr<ElementType> promote(Emitter &e, ElementType a, ElementType b) {
   return wider;
 }
 
+/// A ratio that has rounded up to a whole number leaves a remainder of nearly the divisor.
+Numeric undoRoundingUp(Emitter &e, const Numeric &quotient, const Numeric &ratio,
+                       const Numeric &remainder, const Numeric &divisor) {
+  auto size = [&](const Numeric &value) { return value.with(e.emit<math::AbsFOp>(value.value)); };
+  Numeric twice = remainder.with(e.emit<arith::AddFOp>(remainder.value, remainder.value));
+  Numeric isAbove = integerBinary(e, Operator::BitAnd, compare(e, Operator::Equal, quotient, ratio),
+                                  compare(e, Operator::Greater, size(twice), size(divisor)));
+  Value below = e.emit<arith::SubFOp>(quotient.value, e.constantLike(1, quotient).value);
+  return select(e, isAbove, quotient.with(below), quotient);
+}
+
 /// Python's `//` or `%`, which round the quotient down where C's `fmod` truncates it.
 Numeric floatDivide(Emitter &e, Operator op, const Numeric &a, const Numeric &b) {
   auto is = [&](Operator test, const Numeric &value) {
@@ -52,6 +65,9 @@ Numeric floatDivide(Emitter &e, Operator op, const Numeric &a, const Numeric &b)
   Numeric x = e.convert(a, e.f64);
   Value ratio = e.emit<arith::DivFOp>(x.value, e.convert(b, e.f64).value);
   Numeric quotient = e.convert(x.with(e.emit<math::FloorOp>(ratio)), a.type);
+  if (a.type == e.f64)
+    quotient =
+        undoRoundingUp(e, quotient, x.with(ratio), floatDivide(e, Operator::Modulo, a, b), b);
   Numeric underflowed =
       integerBinary(e, Operator::BitAnd, is(Operator::Equal, quotient), opposesDivisor(a));
   return select(e, underflowed, e.constantLike(-1, quotient), quotient);
@@ -170,10 +186,11 @@ FailureOr<ElementType> operandType(Emitter &e, Operator op, const Object &a, con
 
 FailureOr<Object> numberBinary(Emitter &e, Operator op, const Object &a, const Object &b) {
   const auto *known = b.as<Constant>();
-  if (known && a.is<Constant>())
-    if (std::optional<Constant> folded = foldBinary(op, *a.as<Constant>(), *known))
-      return Object(*folded);
   ElementType type = TRY(operandType(e, op, a, b));
+  warnOfLossyPromotion(e, op, a, b, type);
+  if (known && a.is<Constant>())
+    if (std::optional<Constant> folded = foldBinary(e, op, *a.as<Constant>(), *known, type))
+      return Object(*folded);
   if (op == Operator::Power && known) {
     double size = std::abs(known->asFloat());
     if (size == 0.5 || (size <= 64 && size == std::floor(size)))
@@ -190,10 +207,15 @@ FailureOr<Object> numberBinary(Emitter &e, Operator op, const Object &a, const O
 FailureOr<ElementType> commonType(Emitter &e, const Object &a, const Object &b) {
   ElementType first = TRY(e.typeOf(a));
   ElementType second = TRY(e.typeOf(b));
-  if (a.is<Constant>() && b.is<Numeric>() && a.as<Constant>()->fits(second))
-    return second;
-  if (b.is<Constant>() && a.is<Numeric>() && b.as<Constant>()->fits(first))
-    return first;
+  if (a.isLiteral() == b.isLiteral())
+    return promote(e, first, second);
+  const Constant &literal = *(a.isLiteral() ? a : b).as<Constant>();
+  ElementType other = a.isLiteral() ? second : first;
+  if (literal.fits(other))
+    return other;
+  // An integer that is too large for a float type would become infinite in it.
+  if (other.isFloat() && !other.isNarrowFloat())
+    return promote(e, other, e.f32);
   return promote(e, first, second);
 }
 
@@ -255,9 +277,10 @@ FailureOr<Object> unary(Emitter &e, Operator op, const Object &operand) {
   if (op == Operator::Invert) {
     if (type.isFloat())
       return e.error() << "'~' needs integers, not " << type.name();
-    return binary(e, Operator::BitXor, operand,
-                  known ? Object(Constant::ofLiteral(-1))
-                        : e.constant(Constant::ofLiteral(-1), type));
+    return binary(
+        e, Operator::BitXor, operand,
+        known ? Object(known->isLiteral ? Constant::ofLiteral(-1) : Constant::ofType(-1, type))
+              : e.constant(Constant::ofLiteral(-1), type));
   }
   if (!type.isFloat())
     return binary(e, Operator::Subtract, Constant::ofLiteral(0), operand);
@@ -274,7 +297,8 @@ FailureOr<Object> truth(Emitter &e, const Object &number) {
 
 FailureOr<Object> where(Emitter &e, const Object &condition, const Object &a, const Object &b) {
   if (condition.is<Constant>() && a.is<Constant>() && b.is<Constant>() &&
-      a.as<Constant>()->kind == b.as<Constant>()->kind)
+      a.as<Constant>()->kind == b.as<Constant>()->kind &&
+      a.as<Constant>()->type == b.as<Constant>()->type)
     return condition.as<Constant>()->isTrue() ? a : b;
   Numeric holds = TRY(e.convert(condition, e.boolean));
   auto [x, y] = TRY(align(e, a, b, TRY(commonType(e, a, b))));

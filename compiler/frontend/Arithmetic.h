@@ -25,8 +25,9 @@ FailureOr<Object> where(Emitter &e, const Object &condition, const Object &a, co
 /// The number as a `bool`, which is constant if the number is.
 FailureOr<Object> truth(Emitter &e, const Object &number);
 
-/// `op` on two constants, unless that takes the rounding of a run-time type.
-std::optional<Constant> foldBinary(Operator op, const Constant &a, const Constant &b);
+/// `op` on two constants that promote to `type`, unless that takes the rounding of a run-time type.
+std::optional<Constant> foldBinary(Emitter &e, Operator op, const Constant &a, const Constant &b,
+                                   ElementType type);
 
 /// Whether `op` on two `bool`s gives one. Other operators count them as `i64`.
 bool keepsBools(Operator op);

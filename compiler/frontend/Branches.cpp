@@ -145,7 +145,7 @@ private:
       return *number.as<Numeric>();
     enter(holds);
     ElementType type = e.typeOf(other).value_or(e.i64);
-    bool adapts = known->fits(type) && (other.is<Numeric>() || type.isFloat());
+    bool adapts = known->fits(type) && (other.is<Numeric>() || !type.isBool());
     return e.constant(*known, adapts ? type : e.typeOf(number).value_or(e.i64));
   }
 

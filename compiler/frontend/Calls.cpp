@@ -4,6 +4,7 @@
 #include "compiler/frontend/Evaluator.h"
 #include "compiler/frontend/Indexing.h"
 #include "compiler/frontend/Limits.h"
+#include "compiler/frontend/Warnings.h"
 
 using namespace mlir;
 
@@ -21,16 +22,6 @@ FailureOr<Object> castTo(Emitter &e, ElementType type, const Arguments &argument
     if (std::optional<int64_t> known = e.sizes.constantValue(result.value))
       return Object(Constant::ofSize(*known));
   return Object(result);
-}
-
-/// `max(x, 0)` is a reduction in NumPy and Triton, but reads like Python's function.
-void warnOfAmbiguousExtreme(Emitter &e, StringRef name, ArrayRef<Object> positional) {
-  if ((name != "max" && name != "min") || positional.size() != 2 || !positional[0].isTile())
-    return;
-  std::optional<int64_t> axis = positional[1].asInteger();
-  if (int64_t rank = positional[0].as<Numeric>()->rank(); axis && *axis >= -rank && *axis < rank)
-    e.warn(e.getLoc(), "this reduces the tile along an axis; write axis=" + Twine(*axis) +
-                           " to mean that, or " + name + "imum() to compare element by element");
 }
 
 } // namespace

@@ -1,7 +1,7 @@
 //===- Constants.cpp - Arithmetic on compile-time numbers -----------------===//
 //
 // Literals compute as in Python, with doubles and with integers that hold any
-// `i64` or `u64`. Other constants are `i64` and wrap as they would at run time.
+// `i64` or `u64`. Other constants have a type, and wrap as they would at run time.
 //
 //===----------------------------------------------------------------------===//
 
@@ -39,6 +39,13 @@ double floatModulo(double a, double b) {
   return remainder != 0 && (remainder < 0) != (b < 0) ? remainder + b : remainder;
 }
 
+double floatFloorDivide(double a, double b) {
+  if (b == 0 || !std::isfinite(a))
+    return a / b;
+  double remainder = std::fmod(a, b), truncated = std::round((a - remainder) / b);
+  return remainder != 0 && (remainder < 0) != (b < 0) ? truncated - 1 : truncated;
+}
+
 std::optional<double> foldFloats(Operator op, double a, double b) {
   switch (op) {
   case Operator::Add:
@@ -50,7 +57,7 @@ std::optional<double> foldFloats(Operator op, double a, double b) {
   case Operator::Divide:
     return a / b;
   case Operator::FloorDivide:
-    return b == 0 ? a / b : std::round((a - floatModulo(a, b)) / b);
+    return floatFloorDivide(a, b);
   case Operator::Modulo:
     return floatModulo(a, b);
   case Operator::Power:
@@ -83,7 +90,8 @@ WideInt integerPower(WideInt base, WideInt exponent) {
 }
 
 std::optional<WideInt> foldIntegers(Operator op, WideInt a, WideInt b) {
-  int shift = b < 0 || b > 64 ? 64 : static_cast<int>(b);
+  constexpr int pastEveryBit = 65;
+  int shift = b < 0 || b > pastEveryBit ? pastEveryBit : static_cast<int>(b);
   switch (op) {
   case Operator::Add:
     return a + b;
@@ -100,7 +108,7 @@ std::optional<WideInt> foldIntegers(Operator op, WideInt a, WideInt b) {
   case Operator::Power:
     return integerPower(a, b);
   case Operator::ShiftLeft:
-    return wrappingProduct(a, WideInt{1} << shift);
+    return shift == pastEveryBit ? 0 : wrappingProduct(a, WideInt{1} << shift);
   case Operator::ShiftRight:
     return a >> shift;
   case Operator::BitAnd:
@@ -118,9 +126,21 @@ std::optional<WideInt> foldIntegers(Operator op, WideInt a, WideInt b) {
   }
 }
 
+/// Whether the exact result is one that a literal cannot hold. `folded` has its low 128 bits.
+bool overflows(Operator op, const Constant &a, const Constant &b, WideInt folded) {
+  double x = a.asFloat(), y = b.asFloat();
+  double estimate = op == Operator::Multiply    ? x * y
+                    : op == Operator::Power     ? std::pow(x, y)
+                    : op == Operator::ShiftLeft ? x * std::exp2(y)
+                                                : 0;
+  // 2^64 itself stays, for the sake of `2**64 - 1`.
+  return std::abs(estimate) >= 0x1p65 || folded < INT64_MIN || folded > WideInt{1} << 64;
+}
+
 } // namespace
 
-std::optional<Constant> foldBinary(Operator op, const Constant &a, const Constant &b) {
+std::optional<Constant> foldBinary(Emitter &e, Operator op, const Constant &a, const Constant &b,
+                                   ElementType type) {
   bool isLiteral = a.isLiteral && b.isLiteral;
   if (a.isFloat() || b.isFloat() || op == Operator::Divide ||
       (op == Operator::Power && b.integer < 0)) {
@@ -131,7 +151,9 @@ std::optional<Constant> foldBinary(Operator op, const Constant &a, const Constan
     std::optional<double> result = foldFloats(op, a.asFloat(), b.asFloat());
     return result ? std::optional(Constant::ofFloat(*result)) : std::nullopt;
   }
-  auto operand = [&](WideInt value) { return isLiteral ? value : static_cast<int64_t>(value); };
+  auto operand = [&](WideInt value) {
+    return isLiteral || type.isBool() ? value : Constant::ofType(value, type).integer;
+  };
   if (std::optional<bool> holds = foldComparison(op, operand(a.integer), operand(b.integer)))
     return Constant::ofBool(*holds);
   std::optional<WideInt> result = foldIntegers(op, operand(a.integer), operand(b.integer));
@@ -140,10 +162,12 @@ std::optional<Constant> foldBinary(Operator op, const Constant &a, const Constan
   if (a.kind == Constant::Kind::Bool && b.kind == Constant::Kind::Bool && keepsBools(op))
     return Constant::ofBool(*result != 0);
   if (!isLiteral)
-    return Constant::ofSize(static_cast<int64_t>(*result));
-  // 2^64 itself stays, for the sake of `2**64 - 1`.
-  bool isHeld = *result >= INT64_MIN && *result <= WideInt{1} << 64;
-  return Constant::ofLiteral(isHeld ? *result : static_cast<int64_t>(*result));
+    return Constant::ofType(*result, type);
+  if (!overflows(op, a, b, *result))
+    return Constant::ofLiteral(*result);
+  e.warn(e.getLoc(), "this constant does not fit 64 bits, and wraps; a float such as 2.0**100 "
+                     "would not");
+  return Constant::ofLiteral(static_cast<int64_t>(*result));
 }
 
 bool keepsBools(Operator op) {

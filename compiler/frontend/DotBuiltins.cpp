@@ -67,6 +67,8 @@ FailureOr<Object> dot(Emitter &e, ArrayRef<Object> arguments) {
                      << (arguments[2].isTile() ? adviseOnHabit("acc") : "");
 
   ElementType type = a.type.isFloat() ? e.f32 : e.i32;
+  if (type == e.i32 && std::max(a.type.bits(), b.type.bits()) == 64)
+    e.warn(e.getLoc(), "a dot of integers wraps at 32 bits; cast its operands to i32 to mean that");
   Numeric sum = TRY(zeroAccumulator(e, a, b, a.type == e.f64 || b.type == e.f64 ? e.f64 : type));
   Value lhs = padWithZeroBits(e, a, 1);
   Value rhs = padWithZeroBits(e, b, 0);

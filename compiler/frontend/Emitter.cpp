@@ -85,7 +85,7 @@ FailureOr<ElementType> Emitter::typeOf(const Object &number) {
   if (const auto *constant = number.as<Constant>()) {
     if (constant->kind == Constant::Kind::Bool)
       return boolean;
-    return constant->isFloat() ? f32 : i64;
+    return constant->isFloat() ? f32 : constant->type.value_or(i64);
   }
   InFlightDiagnostic diagnostic = error()
                                   << "expected a scalar or a tile, not " << describe(number);

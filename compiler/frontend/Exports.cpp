@@ -346,7 +346,7 @@ private:
     std::optional<Object> unknown;
     if (condition.kind != Expr::Kind::Comparison) {
       bool isBool = parameter.is<Numeric>() && parameter.as<Numeric>()->type.isBool();
-      return isBool ? std::optional<Object>(Constant::ofBool(condition.kind == Expr::Kind::Name))
+      return isBool ? std::optional<Object>(Constant::ofFlag(condition.kind == Expr::Kind::Name))
                     : unknown;
     }
     if (condition.operators.size() != 1 || !isConstant(condition.operands[1]))
@@ -363,9 +363,9 @@ private:
     if (relation != Operator::Equal || !constant || constant->isFloat() || !scalar ||
         scalar->type.isFloat())
       return unknown;
-    if (scalar->type.isBool())
-      return std::optional<Object>(Constant::ofBool(constant->isTrue()));
-    return std::optional<Object>(Constant::ofSize(static_cast<int64_t>(constant->integer)));
+    return std::optional<Object>(scalar->type.isBool()
+                                     ? Constant::ofFlag(constant->isTrue())
+                                     : Constant::ofType(constant->integer, scalar->type));
   }
 
   LogicalResult requireVariant() {

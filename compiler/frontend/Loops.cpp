@@ -81,8 +81,8 @@ struct Evaluator::Span {
 /// The variables that a loop assigns, split into those that it carries and the others.
 class Evaluator::Carried {
 public:
-  Carried(Session &session, Scope &scope, const Stmt &loop)
-      : session(session), e(session.emitter), scope(scope) {
+  Carried(Session &session, const Module &module, Scope &scope, const Stmt &loop)
+      : session(session), e(session.emitter), module(module), scope(scope) {
     Assigned assigned;
     noteAssigned(session, loop, true, assigned);
     for (auto [name, persists] : assigned) {
@@ -114,10 +114,15 @@ public:
   /// Variables that are not carried become unreadable, because they would be stale.
   void enterTrip(ValueRange values) const {
     bind(values);
-    for (StringRef name : locals)
+    for (StringRef name : locals) {
+      auto global = module.names.find(name);
       if (scope.find(name))
         scope.set(name, Unavailable{"this loop assigns it later, and carries only scalars and "
                                     "tiles that were set before it"});
+      else if (global != module.names.end() && !global->second.is<Helper>())
+        scope.set(name, Unavailable{"this loop assigns it, but cannot carry a constant of the "
+                                    "file; copy that to a variable before the loop"});
+    }
   }
 
   void leave(ValueRange results) const {
@@ -144,6 +149,7 @@ public:
 private:
   Session &session;
   Emitter &e;
+  const Module &module;
   Scope &scope;
   SmallVector<StringRef> names;
   Tuple initial;
@@ -221,7 +227,7 @@ LogicalResult Evaluator::runFor(const Stmt &stmt) {
   }
   NamedAttrList hints;
   Span span = TRY(evaluateSpan(head, hints));
-  Carried carried(session, scope, stmt);
+  Carried carried(session, module, scope, stmt);
 
   // `scf.for` only counts upwards and in small steps, so any other loop counts its trips.
   int64_t step = getConstantIntValue(span.step).value_or(0);
@@ -245,7 +251,7 @@ LogicalResult Evaluator::runFor(const Stmt &stmt) {
 }
 
 LogicalResult Evaluator::runWhile(const Stmt &stmt) {
-  Carried carried(session, scope, stmt);
+  Carried carried(session, module, scope, stmt);
   SmallVector<Value> initial = carried.initialValues();
   SmallVector<Type> types(ValueRange(initial).getTypes());
   SmallVector<Location> locations(types.size(), e.getLoc());

@@ -86,6 +86,15 @@ Type ElementType::inMemory() const {
   return isUnsigned ? IntegerType::get(type.getContext(), bits(), IntegerType::Unsigned) : type;
 }
 
+Constant Constant::ofType(WideInt value, ElementType type) {
+  WideInt count = WideInt{1} << type.bits(), bits = value & (count - 1);
+  bool isNegative = !type.isUnsigned && bits >= count / 2;
+  Constant result{isNegative ? bits - count : bits, 0, Kind::Integer, false};
+  if (type.isUnsigned || type.bits() < 64)
+    result.type = type;
+  return result;
+}
+
 bool Constant::fits(ElementType type) const {
   if (!isLiteral || type.isBool())
     return kind == Kind::Bool;

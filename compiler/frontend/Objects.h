@@ -49,8 +49,12 @@ struct Constant {
   enum class Kind : uint8_t { Bool, Integer, Float };
 
   static Constant ofBool(bool value) { return {value ? 1 : 0, 0, Kind::Bool}; }
+  /// A `bool` that is no literal.
+  static Constant ofFlag(bool value) { return {value ? 1 : 0, 0, Kind::Bool, false}; }
   static Constant ofLiteral(WideInt value) { return {value, 0, Kind::Integer}; }
   static Constant ofSize(int64_t value) { return {value, 0, Kind::Integer, false}; }
+  /// `value` wrapped to an integer type.
+  static Constant ofType(WideInt value, ElementType type);
   static Constant ofFloat(double value) { return {0, value, Kind::Float}; }
 
   bool operator==(const Constant &) const = default;
@@ -63,8 +67,9 @@ struct Constant {
   WideInt integer;
   double real;
   Kind kind;
-  /// A literal adapts to the other operand's type. Any other constant is an `i64`.
+  /// A literal adapts to the other operand's type. Any other integer has `type`, or is an `i64`.
   bool isLiteral = true;
+  std::optional<ElementType> type = std::nullopt;
 };
 
 /// An axis of a tile. Unless it is constant, only its first `extent` elements are valid.
@@ -154,6 +159,7 @@ struct Object : std::variant<None, Constant, Numeric, TileIndex, Tensor, Element
     return (std::holds_alternative<T>(*this) || ...);
   }
   bool isTile() const { return is<Numeric>() && as<Numeric>()->isTile(); }
+  bool isLiteral() const { return is<Constant>() && as<Constant>()->isLiteral; }
   /// The value of an integer constant.
   std::optional<int64_t> asInteger() const;
 };

@@ -156,9 +156,10 @@ LogicalResult Evaluator::assign(const Expr &target, const Object &value) {
   // Once assigned, a literal has a type of its own.
   Object assigned = value;
   forEachNumber(assigned, [&](Object &number) {
-    if (std::optional<int64_t> integer = number.asInteger())
-      number = Constant::ofSize(*integer);
-    else if (const auto *known = number.as<Constant>(); known && known->isFloat())
+    const auto *known = number.as<Constant>();
+    if (number.asInteger())
+      number = Constant::ofType(known->integer, known->type.value_or(e.i64));
+    else if (known && known->isFloat())
       number = e.constant(*known, e.f32);
   });
   if (auto *tensor = std::get_if<Tensor>(&assigned); tensor && tensor->name == "scratch") {

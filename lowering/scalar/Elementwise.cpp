@@ -73,6 +73,16 @@ static Expr shift(Operation *op, Expr value, Expr count) {
   return shifted.unless(bounded.notEquals(count), 0);
 }
 
+/// `x - a * b` in `f64`, by halves of the factors, whose products do not round if `a` has 26 bits.
+static Expr subtractProduct(Expr x, Expr a, Expr b) {
+  auto upperHalf = [](Expr value) {
+    return (value.bitcast(value.builder().getI64Type()) & -(int64_t{1} << 27))
+        .bitcast(value.type());
+  };
+  Expr aHigh = upperHalf(a), bHigh = upperHalf(b), aLow = a - aHigh, bLow = b - bHigh;
+  return x - aHigh * bHigh - aHigh * bLow - aLow * bHigh - aLow * bLow;
+}
+
 /// C's `fmod`, by way of `f64` quotients. One below 2^29 times an `f32` is exact, so an `f32`
 /// quotient, which is below 2^277, is taken 28 bits at a time.
 static Expr floatRemainder(Expr lhs, Expr rhs) {
@@ -84,7 +94,8 @@ static Expr floatRemainder(Expr lhs, Expr rhs) {
     Expr digits = (rest * inverse * std::ldexp(1, -bits)).apply<math::FloorOp>();
     rest = rest - digits * std::ldexp(1, bits) * divisor;
   }
-  rest = rest - (rest / divisor).apply<math::FloorOp>() * divisor;
+  Expr quotient = (rest / divisor).apply<math::FloorOp>();
+  rest = lhs.type() == f64 ? subtractProduct(rest, quotient, divisor) : rest - quotient * divisor;
   rest = rest.unless(rest < 0, rest + divisor).atLeast(0);
   rest = rest.unless(rest >= divisor, 0).unless(dividend < divisor, dividend);
   return rest.cast<arith::TruncFOp>(lhs.type()).withSignOf(lhs);

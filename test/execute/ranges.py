@@ -104,6 +104,31 @@ def remainders_of_any_quotient(run):
     run(x, y, exact(x % y), exact(np.float32(wide(x) // wide(y))), layouts=["dense"])
 
 
+@case("""
+@export
+def remainders(x: f64[N], y: f64[N], z: Out[f64[N]], q: Out[f64[N]]):
+    for n in grid(tiles(N, 128)):
+        z[n], q[n] = x[n] % y[n], x[n] // y[n]
+""")
+def f64_remainders_beside_a_multiple(run):
+    y = normal("f64", 2000)
+    x = y * integers("i32", 2000, low=-(2**25), high=2**25)
+    x[1000:] = normal("f64", 1000) * 100
+    x[:7], y[:7] = [1, -1, 6, -1, 1, 1e308, 1e-320], [0.1, 0.1, -2, np.inf, np.inf, 3e307, 3e-323]
+    run(x, y, exact(x % y), exact(x // y), layouts=["dense"])
+
+
+@case("""
+@export
+def scaled(x: f16[N], y: Out[f16[2, N]]):
+    for n in grid(tiles(N, 64)):
+        y[0, n], y[1, n] = x[n] / 65536, x[n] / 1024 * 131072
+""")
+def halves_meet_literals_that_they_cannot_hold(run):
+    x = integers("f16", 100, low=-400, high=400)
+    run(x, exact(np.float16([wide(x) / 2**16, wide(x) * 128])), layouts=["dense"])
+
+
 def infinite_operands(tile):
     @case(
         f"""

@@ -102,6 +102,46 @@ def check_floats():
     np.testing.assert_allclose(run(source, x=pairs), expected, rtol=1e-5)
 
 
+def printed(source, *bindings):
+    (folder / "f.tile").write_text(source)
+    command = ["tilec", "run", "f.tile", *bindings, "-o", "out"]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+
+
+def check_variants_keep_types():
+    """A parameter that a variant makes constant gives what it would have given at run time."""
+    forms = ["k", "~k", "-k", "abs(k)", "k * k * k", "k**9", "k + 1", "k - 101", "k * h", "k // 7"]
+    forms += ["k % 7", "cdiv(k, 7)", "k << 5", "k << k", "k >> 2", "1 << k", "k / 3", "k * 0.1"]
+    forms += ["k + 1000", "k < h", "minimum(k, 3)", "where(True, k, 1)", "k if h else 1", "i64(k)"]
+    forms += ["k + flag", "flag * 0.1", "f16(h > 0) * (flag * 0.1)"]
+    body = "".join(f" v = {form}\n print(v.dtype, v)\n" for form in forms)
+    for name, value in ("i8", -128), ("u8", 200), ("i32", 10**5), ("u32", 100), ("u64", 2**63 + 5):
+        head = f"def f(h: {name}, k: {name}, flag: bool):\n"
+        plain, special = (
+            printed(f"@export\n{variant}{head}{body}", "h=99", f"k={value}", "flag=true")
+            for variant in ("", f"@variant(k == {value}, flag)\n")
+        )
+        assert plain.returncode == special.returncode == 0, (plain.stderr, special.stderr)
+        for form, *lines in zip(
+            forms, *(each.stdout.splitlines() for each in (plain, special)), strict=True
+        ):
+            assert lines[0] == lines[1], (name, form, lines)
+    sized = "@export\n@variant(k == 3)\ndef f(k: u8):\n for _ in grid(1): print(sum(arange(k + 1)))"
+    assert printed(sized, "k=3").stdout == "6\n"
+
+
+def check_constants():
+    forms = "1 << -1, 1 << 65, (1 << 64) - 1, -1 // inf, 1 // inf, inf // 1, -7.5 // 2, 1 // 0.1"
+    shown = printed(f"@export\ndef f():\n print({forms})\n").stdout.split()
+    assert list(map(float, shown)) == [0, 0, 2.0**64, -1, 0, np.inf, -4, 9], shown
+
+    loop = "STEP = 1\n@export\ndef f(n: i64):\n {}\n for _ in range(n):\n  STEP *= 2\n  print(STEP)"
+    assert "cannot carry a constant of the file" in printed(loop.format("pass"), "n=3").stderr
+    assert printed(loop.format("STEP = STEP"), "n=3").stdout.split() == ["2", "4", "8"]
+
+
+check_variants_keep_types()
+check_constants()
 check_operators()
 check_control_flow()
 check_floats()
