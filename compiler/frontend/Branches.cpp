@@ -6,6 +6,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
 #include <array>
+#include <cmath>
 
 using namespace mlir;
 
@@ -17,7 +18,8 @@ bool areIdentical(const Object &a, const Object &b) {
   if (a.index() != b.index())
     return false;
   if (const auto *constant = a.as<Constant>())
-    return *constant == *b.as<Constant>();
+    return *constant == *b.as<Constant>() &&
+           std::signbit(constant->real) == std::signbit(b.as<Constant>()->real);
   if (const auto *helper = a.as<Helper>())
     return helper->function == b.as<Helper>()->function;
   if (const auto *builtin = a.as<const Builtin *>())
@@ -95,6 +97,35 @@ public:
       if (auto *numeric = std::get_if<Numeric>(&number); numeric && !numeric->value)
         numeric->value = complete.getResult(next++);
     });
+  }
+
+  /// Closes the branches around the one value that they give, `first` or `second`.
+  FailureOr<Object> choose(Object first, Object second) {
+    if (first.is<Constant, Numeric>() && second.is<Constant, Numeric>()) {
+      // The sides promote and broadcast as those of where() do.
+      ElementType type = TRY(commonType(e, first, second));
+      enter(false);
+      Numeric otherwise = TRY(e.convert(second, type));
+      enter(true);
+      Numeric taken = TRY(e.convert(first, type));
+      Axes axes = TRY(e.commonAxes(taken.axes, otherwise.axes));
+      first = e.broadcast(taken, axes);
+      enter(false);
+      second = e.broadcast(otherwise, axes);
+    }
+    std::optional<Object> merged = merge(first, second);
+    if (!merged)
+      return cannotChoose(first, second);
+    finish(*merged);
+    return *merged;
+  }
+
+  /// Removes the `if`, and leaves in its place what the branch `holds` has.
+  void keepOnly(bool holds) {
+    Block *kept = holds ? op.thenBlock() : op.elseBlock();
+    op->getBlock()->getOperations().splice(op->getIterator(), kept->getOperations());
+    e.setInsertionPointAfter(op);
+    op.erase();
   }
 
   InFlightDiagnostic cannotChoose(const Object &a, const Object &b) {
@@ -223,23 +254,34 @@ FailureOr<Object> Evaluator::evaluateConditional(const Expr &expr) {
   fork.enter(true);
   Object first = TRY(evaluate(expr.operands[1]));
   fork.enter(false);
-  Object second = TRY(evaluate(expr.operands[2]));
-  if (first.is<Constant, Numeric>() && second.is<Constant, Numeric>()) {
-    // The sides promote and broadcast as those of where() do.
-    ElementType type = TRY(commonType(e, first, second));
-    Numeric otherwise = TRY(e.convert(second, type));
-    fork.enter(true);
-    Numeric taken = TRY(e.convert(first, type));
-    Axes axes = TRY(e.commonAxes(taken.axes, otherwise.axes));
-    first = e.broadcast(taken, axes);
-    fork.enter(false);
-    second = e.broadcast(otherwise, axes);
+  return fork.choose(first, TRY(evaluate(expr.operands[2])));
+}
+
+FailureOr<Object> Evaluator::shortCircuit(Operator op, const Object &left, BlockEnd right) {
+  bool isAnd = op == Operator::And;
+  Object holds = TRY(truth(e, left));
+  if (const auto *known = holds.as<Constant>())
+    return known->isTrue() == isAnd ? right() : left;
+
+  unsigned effects = e.effects, loops = session.loops;
+  Object other;
+  if (holds.isTile()) {
+    other = TRY(right());
+    if (e.effects != effects)
+      return e.error() << "the right side of '" << spelling(op)
+                       << "' has an effect, which a tile on the left cannot skip";
+  } else {
+    Fork fork(e, holds.as<Numeric>()->value);
+    fork.enter(isAnd);
+    other = TRY(right());
+    if (e.effects != effects || session.loops != loops)
+      return isAnd ? fork.choose(other, left) : fork.choose(left, other);
+    // Nothing traps, so a right side that only reads, and surely ends, may as well run always.
+    fork.keepOnly(isAnd);
   }
-  std::optional<Object> merged = fork.merge(first, second);
-  if (!merged)
-    return fork.cannotChoose(first, second);
-  fork.finish(*merged);
-  return *merged;
+  if (TRY(commonType(e, left, other)).isBool())
+    return binary(e, isAnd ? Operator::BitAnd : Operator::BitOr, left, other);
+  return where(e, holds, isAnd ? other : left, isAnd ? left : other);
 }
 
 FailureOr<Evaluator::Ending> Evaluator::runBranches(Value condition, Branch branch) {

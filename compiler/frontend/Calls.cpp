@@ -24,6 +24,13 @@ FailureOr<Object> castTo(Emitter &e, ElementType type, const Arguments &argument
   return Object(result);
 }
 
+/// `max(a, b)` compares scalars, but `a.max(0)` and `max(a, axis=0)` can only reduce.
+LogicalResult requireTileToReduce(Emitter &e, const Builtin &builtin, const Arguments &arguments) {
+  if ((builtin.name != "max" && builtin.name != "min") || arguments.positional.empty())
+    return success();
+  return e.toTile(arguments.positional[0], "what is reduced");
+}
+
 } // namespace
 
 bool Evaluator::callsSyntax(const Expr &expr, StringRef name) const {
@@ -57,6 +64,7 @@ FailureOr<Object> Evaluator::evaluateCall(const Expr &call) {
     Object self = TRY(evaluate(head.operands[0]));
     Arguments arguments = TRY(evaluateArguments(call.arguments()));
     arguments.positional.insert(arguments.positional.begin(), self);
+    TRY(requireTileToReduce(e, *builtin, arguments));
     return callBuiltin(e, *builtin, std::move(arguments));
   }
   // Likewise a tensor called `gate` or a tile called `sum` leaves that builtin in reach.
@@ -69,6 +77,8 @@ FailureOr<Object> Evaluator::evaluateCall(const Expr &call) {
   if (const auto *helper = callee.as<Helper>())
     return callHelper(*helper, std::move(arguments));
   if (const auto *const *named = callee.as<const Builtin *>()) {
+    if (!arguments.keywords.empty())
+      TRY(requireTileToReduce(e, **named, arguments));
     warnOfAmbiguousExtreme(e, (*named)->name, arguments.positional);
     return callBuiltin(e, **named, std::move(arguments));
   }

@@ -7,6 +7,8 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "llvm/ADT/SetVector.h"
 
+#include <cmath>
+
 using namespace mlir;
 
 namespace tile::frontend {
@@ -75,6 +77,13 @@ Numeric Emitter::constant(const Constant &value, ElementType type) {
   return convert(Numeric{emit<arith::ConstantOp>(exact), exactType, {}}, type);
 }
 
+Numeric Emitter::roundLiteral(const Constant &literal) {
+  Numeric rounded = constant(literal, f32);
+  if (literal.fits(f32) && std::abs(static_cast<float>(literal.real) - literal.real) > 0)
+    roundedLiterals.insert(rounded.value);
+  return rounded;
+}
+
 Numeric Emitter::constantLike(int64_t value, const Numeric &like) {
   return broadcast(constant(Constant::ofLiteral(value), like.type), like.axes);
 }
@@ -104,6 +113,9 @@ FailureOr<Numeric> Emitter::convert(const Object &number, ElementType type) {
   TRY(typeOf(number));
   if (const auto *known = number.as<Constant>())
     return constant(*known, type);
+  if (type == f64 && roundedLiterals.contains(number.as<Numeric>()->value))
+    warn(getLoc(), "a variable here has rounded its constant to f32; cast that to f64 where it is "
+                   "assigned, or define it at the top of the file");
   return convert(*number.as<Numeric>(), type);
 }
 

@@ -41,6 +41,8 @@ public:
   Numeric indexScalar(mlir::Value value) const { return {value, i64, {}}; }
   /// `value` rounded or wrapped to `type`.
   Numeric constant(const Constant &value, ElementType type);
+  /// A float literal as an `f32`. If that rounds it, to widen it later gets a warning.
+  Numeric roundLiteral(const Constant &literal);
   /// An integer in every element of a value of `like`'s type and axes.
   Numeric constantLike(int64_t value, const Numeric &like);
   /// The type of a number where nothing else decides it.
@@ -102,6 +104,7 @@ private:
 
   /// Values that cannot leave the grid which they are in.
   llvm::DenseSet<mlir::Value> ofTrips;
+  llvm::DenseSet<mlir::Value> roundedLiterals;
   llvm::DenseSet<mlir::Location> warned;
 };
 

@@ -50,6 +50,8 @@ struct Session {
   llvm::DenseMap<mlir::Value, llvm::StringRef> sizeSources;
   /// Null unless an editor wants them.
   Meanings *meanings = nullptr;
+  /// How many `for` and `while` loops have been compiled.
+  unsigned loops = 0;
   size_t steps = 0;
   unsigned depth = 0;
 };
@@ -126,7 +128,6 @@ private:
   FailureOr<Object> evaluateTuple(const Expr &expr);
   FailureOr<Object> evaluateBinary(const Expr &expr);
   FailureOr<Object> applyOperator(Operator op, const Object &a, const Object &b);
-  FailureOr<Object> shortCircuit(Operator op, const Object &left, BlockEnd right);
   FailureOr<Object> evaluateChain(const Expr &chain, size_t link, const Object &left);
   FailureOr<Object> evaluateAttribute(const Expr &expr);
   FailureOr<Object> evaluateSubscript(const Expr &expr);
@@ -148,6 +149,7 @@ private:
   /// The same on the paths where `before` has not exited, nesting deeper at each possible exit.
   FailureOr<Ending> runAfter(const Ending &before, Remainder remainder, BlockEnd end, bool isLast);
   LogicalResult runStatement(const Stmt &stmt);
+  LogicalResult runForEffect(const Expr &expr);
   LogicalResult assign(const Expr &target, const Object &value);
   LogicalResult update(const Stmt &stmt);
 
@@ -155,6 +157,7 @@ private:
   /// A `bool` constant or scalar.
   FailureOr<Object> evaluateCondition(const Expr &expr);
   FailureOr<Object> evaluateConditional(const Expr &expr);
+  FailureOr<Object> shortCircuit(Operator op, const Object &left, BlockEnd right);
   /// Compiles both branches, and merges their endings and the variables that they assign.
   FailureOr<Ending> runBranches(mlir::Value condition, Branch branch);
 

@@ -190,23 +190,6 @@ FailureOr<Object> Evaluator::applyOperator(Operator op, const Object &a, const O
   return binary(e, op, a, b);
 }
 
-FailureOr<Object> Evaluator::shortCircuit(Operator op, const Object &left, BlockEnd right) {
-  bool isAnd = op == Operator::And;
-  Object holds = TRY(truth(e, left));
-  if (const auto *known = holds.as<Constant>())
-    return known->isTrue() == isAnd ? right() : left;
-
-  // Nothing traps, so a right side that only reads may as well run always.
-  unsigned effects = e.effects;
-  Object other = TRY(right());
-  if (e.effects != effects)
-    return e.error() << "the right side of '" << spelling(op)
-                     << "' has an effect; put it under an 'if'";
-  if (TRY(commonType(e, left, other)).isBool())
-    return binary(e, isAnd ? Operator::BitAnd : Operator::BitOr, left, other);
-  return where(e, holds, isAnd ? other : left, isAnd ? left : other);
-}
-
 FailureOr<Object> Evaluator::evaluateChain(const Expr &chain, size_t link, const Object &left) {
   Visit visit(session, chain.location);
   TRY(visit.checkLimits());
@@ -246,6 +229,10 @@ FailureOr<Object> Evaluator::evaluateAttribute(const Expr &expr) {
 }
 
 FailureOr<std::vector<Object>> Evaluator::evaluateIndices(const Expr &subscript) {
+  // Elsewhere `[0, 2]` is read as a tuple, which here would be two indices.
+  for (const Expr &index : subscript.arguments())
+    if (index.kind == Expr::Kind::Tuple && index.source.starts_with("["))
+      return e.error(index.location) << "a list is no index; a tile of integers gathers";
   std::vector<Object> indices = TRY(evaluateAll(subscript.arguments()));
   return indices.size() == 1 && indices[0].is<Tuple>() ? indices[0].as<Tuple>()->items : indices;
 }

@@ -48,6 +48,15 @@ FailureOr<std::pair<int64_t, int64_t>> selectedRange(Emitter &e, const Object &i
   return range;
 }
 
+/// A slice such as `-1:63` is a shifted window, and does not.
+bool countsFromEnd(const Object &index) {
+  const auto *slice = index.as<Slice>();
+  if (!slice)
+    return index.asInteger().value_or(0) < 0;
+  return slice->bounds[0].asInteger().value_or(0) < 0 &&
+         (slice->bounds[1].is<None>() || slice->bounds[1].asInteger().value_or(1) <= 0);
+}
+
 bool isWholeSlice(const Object &index) {
   const auto *slice = index.as<Slice>();
   return slice && slice->bounds[0].is<None>() && slice->bounds[1].is<None>();
@@ -93,6 +102,8 @@ FailureOr<Place> Place::of(Emitter &e, const Tensor &tensor, ArrayRef<Object> in
 }
 
 LogicalResult Place::addIndex(Emitter &e, const Object &index, const Object &size) {
+  if (countsFromEnd(index))
+    e.warn(e.getLoc(), "a negative index is outside a tensor, and does not count from its end");
   if (const auto *tileIndex = index.as<TileIndex>()) {
     addAxis(tileIndex->begin, tileIndex->axis);
   } else if (const auto *slice = index.as<Slice>()) {
@@ -104,8 +115,6 @@ LogicalResult Place::addIndex(Emitter &e, const Object &index, const Object &siz
       length = integerBinary(e, Operator::Subtract, length, e.indexScalar(begin));
     addAxis(begin, TRY(e.toAxis(length)));
   } else {
-    if (index.asInteger().value_or(0) < 0)
-      e.warn(e.getLoc(), "a negative index is outside a tensor, and does not count from its end");
     indices.push_back(TRY(e.toIndex(index, "an index that is no tile index, slice or tile")));
     tileAxes.push_back(-1);
   }

@@ -214,6 +214,7 @@ FailureOr<Evaluator::Span> Evaluator::evaluateSpan(const Expr &expr, NamedAttrLi
 }
 
 FailureOr<SmallVector<Value>> Evaluator::runTrip(const Stmt &loop, const Carried &carried) {
+  ++session.loops;
   return valuesIn(TRY(runBlock(loop.body, [&] { return carried.current(); })));
 }
 

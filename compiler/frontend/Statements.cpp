@@ -16,6 +16,7 @@
 #include "compiler/frontend/Evaluator.h"
 
 #include "compiler/frontend/Indexing.h"
+#include "compiler/frontend/Warnings.h"
 #include "dialects/tile/Attributes.h"
 
 using namespace mlir;
@@ -105,7 +106,7 @@ FailureOr<Evaluator::Ending> Evaluator::runAfter(const Ending &before, Remainder
 LogicalResult Evaluator::runStatement(const Stmt &stmt) {
   switch (stmt.kind) {
   case Stmt::Kind::Evaluate:
-    return evaluate(stmt.exprs[0]);
+    return runForEffect(stmt.exprs[0]);
   case Stmt::Kind::Assign: {
     bool isTunable = callsSyntax(stmt.exprs.back(), "tune");
     Object value = TRY(evaluate(stmt.exprs.back()));
@@ -124,6 +125,19 @@ LogicalResult Evaluator::runStatement(const Stmt &stmt) {
   default:
     return success();
   }
+}
+
+LogicalResult Evaluator::runForEffect(const Expr &expr) {
+  unsigned effects = e.effects;
+  Object value = TRY(evaluate(expr));
+  // These may have an effect under other constants.
+  bool mayAct = expr.kind == Expr::Kind::Conditional || expr.isBinary(Operator::And) ||
+                expr.isBinary(Operator::Or) ||
+                (expr.kind == Expr::Kind::Call &&
+                 lookUp(expr.operands[0].text).value_or(None()).is<Helper>());
+  if (!mayAct && e.effects == effects && !value.is<None, Text>())
+    e.warn(expr.location, "this changes nothing, and its value is not used");
+  return success();
 }
 
 FailureOr<Object> Evaluator::overridden(const Expr &target, const Object &value) {
@@ -157,10 +171,12 @@ LogicalResult Evaluator::assign(const Expr &target, const Object &value) {
   Object assigned = value;
   forEachNumber(assigned, [&](Object &number) {
     const auto *known = number.as<Constant>();
+    if (number.isLiteral())
+      warnOfAssignedLiteral(e, *known);
     if (number.asInteger())
       number = Constant::ofType(known->integer, known->type.value_or(e.i64));
     else if (known && known->isFloat())
-      number = e.constant(*known, e.f32);
+      number = e.roundLiteral(*known);
   });
   if (auto *tensor = std::get_if<Tensor>(&assigned); tensor && tensor->name == "scratch") {
     tensor->name = target.text;

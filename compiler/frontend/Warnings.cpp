@@ -40,6 +40,14 @@ void warnOfLossyPromotion(Emitter &e, Operator op, const Object &a, const Object
   warnOfNarrowedCount(e, op, a, b, type);
 }
 
+void warnOfAssignedLiteral(Emitter &e, const Constant &literal) {
+  if (literal.integer > INT64_MAX)
+    e.warn(e.getLoc(), "this variable is an i64, in which its constant wraps; cast that to u64, "
+                       "or to i64 to mean it");
+  else if (literal.isFloat() && !literal.fits(e.f32))
+    e.warn(e.getLoc(), "this variable is an f32, which cannot hold its constant; cast that to f64");
+}
+
 void warnOfAmbiguousExtreme(Emitter &e, StringRef name, ArrayRef<Object> positional) {
   if ((name != "max" && name != "min") || positional.size() != 2 || !positional[0].isTile())
     return;

@@ -161,6 +161,36 @@ def a_grid_visits_each_point_once(run):
         run(begin, exact(expected, initial=np.zeros(shape, np.int32)), layouts=["dense"])
 
 
+@case("""
+def trailing_zeros(v):
+    count = 0
+    while v % 2 == 0:
+        v, count = v // 2, count + 1
+    return count
+
+def zero(is_positive):
+    if is_positive:
+        return 0.0
+    return -0.0
+
+@export
+def skip(x: i64[N], calls: InOut[i32[N]], y: Out[i64[N, 3]], z: Out[f32[N]]):
+    for i in grid(N):
+        v = x[i]
+        y[i, 0] = v and trailing_zeros(v)
+        y[i, 1] = 0 != v != 8 > trailing_zeros(v)
+        y[i, 2] = v > 3 or atomic_add(calls[i], 1) + 5
+        z[i] = 1 / zero(v > 3)
+""")
+def and_and_or_skip_loops_and_effects(run):
+    run(
+        np.int64([0, 12, 8, 3]),
+        exact([3, 2, 2, 3], initial=np.int32([2, 2, 2, 2])),
+        exact([[0, 0, 7], [2, 1, 1], [3, 0, 1], [0, 1, 7]]),
+        exact([-np.inf, np.inf, np.inf, -np.inf]),
+    )
+
+
 def long_kernel(steps=60):
     lines = "".join(
         f"""

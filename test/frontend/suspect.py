@@ -41,7 +41,17 @@ statements = [
     ("y[n] = f16(x[n]) / N", "the integer here becomes an f16, which is infinite past 65504"),
     ("y[n] = f16(x[n]) / f32(N) + f16(x[n]) / f16(N) + bf16(x[n]) / N + x[n] / 65536", None),
     ("y[n] = x[-1]", "warning: a negative index is outside a tensor"),
+    ("y[n] = sum(x[-4:-1])", "a negative index is outside a tensor"),
+    ("assert N <= 8; y[n] = sum(x[-4:])", "a negative index is outside a tensor"),
     ("y[n] = x[-1:63][-1] + x[N - 1]", None),
+    ("z[n] == x[n]", "f.tile:9:14: warning: this changes nothing, and its value is not used"),
+    ("v = x[n]; v.clamp(0, 1); y[n] = v", "this changes nothing"),
+    ("atomic_add(z[0], 1); N < 0 and atomic_add(z[0], 1); relu(z[0]); 'text'; print(N)", None),
+    ("top = 2**64 - 1; y[n] = N < top", "this variable is an i64, in which its constant wraps"),
+    ("tiny, one = 1e-60, 1", "this variable is an f32, which cannot hold its constant"),
+    ("top, tiny, low, none = u64(2**64 - 1), f64(1e-60), -inf, nan; y[n] = f64(none)", None),
+    ("pi = 3.141592653589793; y[n] = f64(x[n]) * pi", "has rounded its constant to f32"),
+    ("half, tenth = 0.5, 0.1; y[n] = f64(x[n]) * half * 0.1 + z[0] // tenth", None),
 ]
 for statement, warning in statements:
     Path("f.tile").write_text(KERNEL.format(statement))
