@@ -101,14 +101,16 @@ __attribute__((noinline)) static tile_status unpack(struct tile_rt_frame *frame,
   }
   if (rank == 0)
     return TILE_OK;
+  // The axis before an empty one has stride 1 too.
+  if (empty && strides[rank - 1] == 1)
+    packed = rank - 1;
   // Counted in elements, the packed axis may hold only one.
   for (int64_t axis = 0; axis < rank && !in_bytes; ++axis)
     if (strides[packed] != 1 && strides[axis] == 1)
       packed = axis;
   if (!empty && sizes[packed] > 1 && strides[packed] != 1)
-    return tile_rt_fail(frame, TILE_ERROR_ARGUMENT,
-                        "argument '%s' has four-bit elements, so one axis must have stride 1",
-                        name);
+    return tile_rt_reject(
+        frame, "argument '%s' has four-bit elements, so one axis must have stride 1", name);
   for (int64_t axis = 0; axis < rank; ++axis) {
     if (in_bytes && axis == packed) {
       sizes[axis] *= 2;
@@ -134,15 +136,11 @@ static tile_status match_layout(struct tile_rt_frame *frame,
       return tile_rt_reject(
           frame, "argument '%s' has size %" PRId64 " along axis %" PRId64 ", expected %" PRId64,
           parameter->name, sizes[axis], axis, parameter->sizes[axis]);
+  // Frameworks report any stride for an axis that is never stepped along. The function itself
+  // checks the others, and knows whether to refuse the call or try another variant.
   int64_t unit = parameter->unit_axis;
-  if (unit < 0 || strides[unit] == 1)
-    return TILE_OK;
-  if (sizes[unit] > 1 && !empty)
-    return tile_rt_reject(frame,
-                          "argument '%s' has stride %" PRId64 " along axis %" PRId64 ", expected 1",
-                          parameter->name, strides[unit], unit);
-  // Frameworks report any stride for an axis that is never stepped along.
-  strides[unit] = 1;
+  if (unit >= 0 && (sizes[unit] <= 1 || empty))
+    strides[unit] = 1;
   return TILE_OK;
 }
 

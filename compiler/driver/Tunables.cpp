@@ -98,10 +98,9 @@ private:
     if (stmt.kind == Stmt::Kind::For)
       loops.push_back({current->name + "." + std::to_string(++loopCount), stmt.location,
                        stmt.exprs[1].isCallOf("grid")});
-    if (stmt.kind == Stmt::Kind::Assign && stmt.exprs.back().isCallOf("tune"))
-      for (const Expr &target : ArrayRef(stmt.exprs).drop_back())
-        if (target.kind == Expr::Kind::Name)
-          addChoices(target.text, stmt.exprs.back().arguments());
+    if (stmt.kind == Stmt::Kind::Assign && stmt.exprs.back().isCallOf("tune") &&
+        stmt.exprs[0].kind == Expr::Kind::Name)
+      addChoices(stmt.exprs[0].text, stmt.exprs.back().arguments());
     text += keyword(stmt);
     for (const Expr &expr : stmt.exprs)
       add(expr);

@@ -70,7 +70,12 @@ Numeric floatDivide(Emitter &e, Operator op, const Numeric &a, const Numeric &b)
         undoRoundingUp(e, quotient, x.with(ratio), floatDivide(e, Operator::Modulo, a, b), b);
   Numeric underflowed =
       integerBinary(e, Operator::BitAnd, is(Operator::Equal, quotient), opposesDivisor(a));
-  return select(e, underflowed, e.constantLike(-1, quotient), quotient);
+  quotient = select(e, underflowed, e.constantLike(-1, quotient), quotient);
+  // An infinite dividend leaves no remainder, and so has no quotient either.
+  Numeric zeroIfFinite = a.with(e.emit<arith::SubFOp>(a.value, a.value));
+  Numeric isDefined =
+      integerBinary(e, Operator::BitOr, is(Operator::Equal, zeroIfFinite), is(Operator::Equal, b));
+  return select(e, isDefined, quotient, zeroIfFinite);
 }
 
 Numeric floatPower(Emitter &e, const Numeric &a, const Numeric &b) {
@@ -158,7 +163,7 @@ FailureOr<Object> isNone(Emitter &e, const Object &object) {
   if (!tensor)
     return Object(Constant::ofBool(object.is<None>()));
   if (tensor->isPresent)
-    return Object(Constant::ofBool(!*tensor->isPresent));
+    return Object(Constant::ofFlag(!*tensor->isPresent));
   return unary(e, Operator::Not, Numeric{e.emit<PresentOp>(tensor->view), e.boolean, {}});
 }
 
@@ -291,15 +296,22 @@ FailureOr<Object> unary(Emitter &e, Operator op, const Object &operand) {
 
 FailureOr<Object> truth(Emitter &e, const Object &number) {
   if (const auto *known = number.as<Constant>())
-    return Object(Constant::ofBool(known->isTrue()));
+    return Object(Constant::ofBool(known->isTrue(), known->isLiteral));
   return Object(TRY(e.convert(number, e.boolean)));
 }
 
 FailureOr<Object> where(Emitter &e, const Object &condition, const Object &a, const Object &b) {
   if (condition.is<Constant>() && a.is<Constant>() && b.is<Constant>() &&
-      a.as<Constant>()->kind == b.as<Constant>()->kind &&
-      a.as<Constant>()->type == b.as<Constant>()->type)
-    return condition.as<Constant>()->isTrue() ? a : b;
+      a.as<Constant>()->kind == b.as<Constant>()->kind) {
+    const Constant &chosen = *(condition.as<Constant>()->isTrue() ? a : b).as<Constant>();
+    if (condition.isLiteral() && a.isLiteral() && b.isLiteral())
+      return Object(chosen);
+    // Otherwise it has the type that it would have at run time.
+    if (chosen.kind == Constant::Kind::Bool)
+      return Object(Constant::ofFlag(chosen.isTrue()));
+    if (chosen.kind == Constant::Kind::Integer)
+      return Object(Constant::ofType(chosen.integer, TRY(commonType(e, a, b))));
+  }
   Numeric holds = TRY(e.convert(condition, e.boolean));
   auto [x, y] = TRY(align(e, a, b, TRY(commonType(e, a, b))));
   Axes axes = TRY(e.commonAxes(holds.axes, x.axes));

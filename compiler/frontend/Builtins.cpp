@@ -54,6 +54,9 @@ FailureOr<Object> tune(Emitter &e, ArrayRef<Object> arguments) {
   auto isConstant = [](const Object &choice) { return choice.is<Constant, ElementType, Text>(); };
   if (choices.empty() || !llvm::all_of(choices, isConstant))
     return e.error() << "tune() takes one or more constants";
+  // Beside a string, a name in a tuning file would be read as one.
+  if (!llvm::all_equal(llvm::map_range(choices, std::mem_fn(&Object::is<Text>))))
+    return e.error() << "tune() cannot mix strings with other constants";
   return choices.front();
 }
 

@@ -40,7 +40,7 @@ double floatModulo(double a, double b) {
 }
 
 double floatFloorDivide(double a, double b) {
-  if (b == 0 || !std::isfinite(a))
+  if (b == 0)
     return a / b;
   double remainder = std::fmod(a, b), truncated = std::round((a - remainder) / b);
   return remainder != 0 && (remainder < 0) != (b < 0) ? truncated - 1 : truncated;
@@ -155,12 +155,12 @@ std::optional<Constant> foldBinary(Emitter &e, Operator op, const Constant &a, c
     return isLiteral || type.isBool() ? value : Constant::ofType(value, type).integer;
   };
   if (std::optional<bool> holds = foldComparison(op, operand(a.integer), operand(b.integer)))
-    return Constant::ofBool(*holds);
+    return Constant::ofBool(*holds, isLiteral);
   std::optional<WideInt> result = foldIntegers(op, operand(a.integer), operand(b.integer));
   if (!result)
     return std::nullopt;
   if (a.kind == Constant::Kind::Bool && b.kind == Constant::Kind::Bool && keepsBools(op))
-    return Constant::ofBool(*result != 0);
+    return Constant::ofBool(*result != 0, isLiteral);
   if (!isLiteral)
     return Constant::ofType(*result, type);
   if (!overflows(op, a, b, *result))

@@ -26,7 +26,8 @@ public:
 
   template <typename Op, typename... Arguments>
   Op emit(Arguments &&...arguments) {
-    if constexpr (llvm::is_one_of<Op, StoreOp, AtomicOp, RequireOp, PrintOp, AssertOp>::value)
+    if constexpr (llvm::is_one_of<Op, StoreOp, AtomicOp, ScratchOp, RequireOp, PrintOp,
+                                  AssertOp>::value)
       ++effects;
     return Op::create(*this, getLoc(), std::forward<Arguments>(arguments)...);
   }
@@ -90,7 +91,7 @@ public:
   llvm::DenseMap<mlir::Value, Axis> measuredAxes;
   /// The grid being compiled, or null on the host.
   GridOp grid;
-  /// How many ops that write, print or refuse have been emitted.
+  /// How many ops that write, allocate, print or refuse have been emitted.
   unsigned effects = 0;
   /// The calls being inlined, outermost first.
   llvm::SmallVector<mlir::Location> calls;

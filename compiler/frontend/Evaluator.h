@@ -182,6 +182,8 @@ private:
   Session &session;
   Emitter &e;
   Module &module;
+  /// Whether a serial loop of this call is being compiled.
+  bool isInLoop = false;
 };
 
 /// The numbers in `object`, in order.

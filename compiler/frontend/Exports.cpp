@@ -237,7 +237,12 @@ private:
     auto constant = dyn_cast<AffineConstantExpr>(b);
     int64_t amount = constant ? constant.getValue() : -1;
     bool isShift = amount >= 0 && amount < 63;
-    switch (isCeiling ? Operator::CeilDivide : size.operators[0]) {
+    Operator operation = isCeiling ? Operator::CeilDivide : size.operators[0];
+    if (constant && amount <= 0 &&
+        llvm::is_contained({Operator::FloorDivide, Operator::CeilDivide, Operator::Modulo},
+                           operation))
+      return nullptr;
+    switch (operation) {
     case Operator::Add:
       return a + b;
     case Operator::Subtract:
@@ -385,6 +390,14 @@ private:
     return success();
   }
 
+  bool namesVariantConstant(const Expr &expr) {
+    bool found = false;
+    expr.forEachName([&](const Expr &name) {
+      found |= evaluator.scope.find(name.text) && !sizeNames.contains(name.text);
+    });
+    return found;
+  }
+
   LogicalResult requireShape(const Declaration &declaration, const Argument &argument) {
     for (auto [axis, size] : llvm::enumerate(declaration.shape)) {
       if (isConstant(size))
@@ -404,11 +417,11 @@ private:
                         declaration.parameter->name, axis, asMessage(size.source));
       if (StringRef source = session.sizeSources.lookup(expected); !source.empty())
         message += " (from '" + source.str() + "')";
-      // Another variant may have other constants, under which the size fits.
-      bool selects = false;
-      size.forEachName([&](const Expr &name) {
-        selects |= evaluator.scope.find(name.text) && !sizeNames.contains(name.text);
-      });
+      // Another variant may have other constants, under which the size fits, or read as `u8` the
+      // bytes that this one counts as pairs of elements.
+      bool selects = namesVariantConstant(size);
+      for (auto [other, bound] : llvm::zip_equal(declarations, arguments))
+        selects |= bound.type.bits() == 4 && namesVariantConstant(*other.elementType);
       e.emit<RequireOp>(holds.as<Numeric>()->value, message, ValueRange{actual, expected}, selects);
     }
     return success();

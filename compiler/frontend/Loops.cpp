@@ -215,6 +215,7 @@ FailureOr<Evaluator::Span> Evaluator::evaluateSpan(const Expr &expr, NamedAttrLi
 
 FailureOr<SmallVector<Value>> Evaluator::runTrip(const Stmt &loop, const Carried &carried) {
   ++session.loops;
+  llvm::SaveAndRestore inside(isInLoop, true);
   return valuesIn(TRY(runBlock(loop.body, [&] { return carried.current(); })));
 }
 

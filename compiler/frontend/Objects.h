@@ -48,9 +48,11 @@ using WideInt = __int128;
 struct Constant {
   enum class Kind : uint8_t { Bool, Integer, Float };
 
-  static Constant ofBool(bool value) { return {value ? 1 : 0, 0, Kind::Bool}; }
+  static Constant ofBool(bool value, bool isLiteral = true) {
+    return {value ? 1 : 0, 0, Kind::Bool, isLiteral};
+  }
   /// A `bool` that is no literal.
-  static Constant ofFlag(bool value) { return {value ? 1 : 0, 0, Kind::Bool, false}; }
+  static Constant ofFlag(bool value) { return ofBool(value, /*isLiteral=*/false); }
   static Constant ofLiteral(WideInt value) { return {value, 0, Kind::Integer}; }
   static Constant ofSize(int64_t value) { return {value, 0, Kind::Integer, false}; }
   /// `value` wrapped to an integer type.

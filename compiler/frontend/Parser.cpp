@@ -573,6 +573,10 @@ private:
       result.kind = Stmt::Kind::Assign;
       result.exprs.push_back(TRY(list()));
     }
+    // Tuning sets each name by itself.
+    if (result.exprs.size() > 2 && result.exprs.back().isCallOf("tune"))
+      return emitError(result.exprs[1].location,
+                       "tune() defines one name; define the others from that one");
     return result;
   }
 

@@ -148,6 +148,7 @@ FailureOr<Object> Evaluator::overridden(const Expr &target, const Object &value)
   // A shell removes the quotes of -D ACTIVATION="gelu".
   const Expr &replacement = given->second.value;
   if (value.is<Text>() && replacement.kind == Expr::Kind::Name &&
+      !llvm::is_contained({"None", "True", "False"}, StringRef(replacement.text)) &&
       !lookUp(replacement.text).value_or(None()).is<Text>())
     return Object(Text{replacement.text});
   return evaluate(replacement);
@@ -167,6 +168,11 @@ LogicalResult Evaluator::assign(const Expr &target, const Object &value) {
       TRY(assign(item, part));
     return success();
   }
+  auto isFunction = std::mem_fn(&Object::is<Helper, const Builtin *, ElementType>);
+  if (isInLoop && isFunction(value) && !scope.find(target.text) &&
+      isFunction(lookUp(target.text).value_or(None())))
+    return e.error() << "a loop cannot carry a function to its next trip, and '" << target.text
+                     << "' names one already; choose another name";
   // Once assigned, a literal has a type of its own.
   Object assigned = value;
   forEachNumber(assigned, [&](Object &number) {
@@ -177,6 +183,8 @@ LogicalResult Evaluator::assign(const Expr &target, const Object &value) {
       number = Constant::ofType(known->integer, known->type.value_or(e.i64));
     else if (known && known->isFloat())
       number = e.roundLiteral(*known);
+    else if (known)
+      number = Constant::ofFlag(known->isTrue());
   });
   if (auto *tensor = std::get_if<Tensor>(&assigned); tensor && tensor->name == "scratch") {
     tensor->name = target.text;

@@ -205,8 +205,18 @@ void Memory::recordWrite(const Access &access, const char *data) {
     return thread.block.agent(agent).kind == AgentInfo::Ordinary;
   };
   auto isEmpty = [](const Record &record) { return record.bytes == 0; };
-  bool mayOvertakeReads = span.space == Space::Shared &&
-                          thread.block.agent(access.stamp.agent).kind == AgentInfo::Asynchronous;
+  bool isShared = span.space == Space::Shared;
+  bool mayOvertake = thread.block.agent(access.stamp.agent).kind == AgentInfo::Asynchronous;
+  auto requireFence = [&](const Record &earlier, const char *kind, uint64_t address) {
+    const AgentInfo &agent = thread.block.agent(earlier.agent);
+    if (agent.kind == AgentInfo::Ordinary &&
+        !thread.block.knowsFenced(thread, earlier.stamp(),
+                                  isShared ? Fenced::SharedMemory : Fenced::GlobalMemory))
+      thread.fail(formatv("missing proxy fence: {0} is overwritten asynchronously, but no fence "
+                          "follows the {1} by {2} {3} before it signals",
+                          describe(span.space, address), kind, agent.name, agent.number),
+                  earlier.site);
+  };
 
   for (uint64_t at = firstCell(span); at < span.address + span.bytes; at += Cell::size) {
     Cell &cell = cellAt(access, at);
@@ -216,6 +226,8 @@ void Memory::recordWrite(const Access &access, const char *data) {
       if (!common)
         continue;
       if (thread.knowledge.knows(write.stamp())) {
+        if (mayOvertake && !isShared)
+          requireFence(write, "write", at + llvm::countr_zero(common));
         write.bytes &= ~bytes;
         continue;
       }
@@ -231,14 +243,8 @@ void Memory::recordWrite(const Access &access, const char *data) {
     for (Record &read : cell.reads) {
       if ((read.bytes & bytes) && !thread.knowledge.knows(read.stamp()))
         failRace(access, at, read.bytes & bytes, read, false);
-      if ((read.bytes & bytes) && mayOvertakeReads && isOrdinary(read.agent) &&
-          !thread.block.knowsFenced(thread, read.stamp(), Fenced::SharedMemory))
-        thread.fail(
-            formatv("missing proxy fence: {0} is overwritten asynchronously, but no fence "
-                    "follows the read by {1} {2} before it signals",
-                    describe(span.space, at + llvm::countr_zero(uint16_t(read.bytes & bytes))),
-                    thread.block.agent(read.agent).name, thread.block.agent(read.agent).number),
-            read.site);
+      if ((read.bytes & bytes) && mayOvertake && isShared)
+        requireFence(read, "read", at + llvm::countr_zero(uint16_t(read.bytes & bytes)));
       read.bytes &= ~bytes;
     }
     llvm::erase_if(cell.writes, isEmpty);

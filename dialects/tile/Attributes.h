@@ -37,7 +37,7 @@ inline constexpr llvm::StringLiteral optional = "tile.optional";
 inline constexpr llvm::StringLiteral isUnsigned = "tile.unsigned";
 /// Affine map from the function's `sizes` to the tensor's shape, to allocate outputs by.
 inline constexpr llvm::StringLiteral shape = "tile.shape";
-/// Integer: the axis whose stride the function requires to be 1.
+/// Integer: the axis whose stride a `tile.require` of the function holds to 1.
 inline constexpr llvm::StringLiteral unitAxis = "tile.unit_axis";
 
 // On an argument of a kernel.

@@ -82,6 +82,9 @@ Attribute convertConstant(Attribute source, bool fromUnsigned, Type type, bool t
     value = cast<FloatAttr>(source).getValue();
     if (bits < 16 && !value.isFinite())
       return {};
+    // `APFloat` can turn the NaN of a type without a fraction into infinity.
+    if (value.isNaN())
+      return FloatAttr::get(type, APFloat::getQNaN(floatType.getFloatSemantics()));
     bool exact = value.convert(floatType.getFloatSemantics(), nearest, &ignored) == APFloat::opOK;
     return bits >= 16 || exact ? FloatAttr::get(type, value) : Attribute();
   }

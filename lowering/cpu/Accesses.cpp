@@ -73,6 +73,9 @@ Access::Access(Values &values, AccessOp op, RankedTensorType type)
   Value view = op.getView();
   pointer =
       LLVM::IntToPtrOp::create(values.b, values.pointerType(), Value(values.viewWord(view, 0)));
+  // An absent view has sizes of 0, but one of rank 0 has only its null pointer to show it.
+  if (op.getIndices().empty())
+    isInside = values.viewWord(view, 0).notEquals(0);
   for (auto [extent, size] : llvm::zip_equal(op.getExtents(), type.getShape()))
     ranges.push_back(
         {values.index(0), values.scalar(extent).atLeast(0).atMost(size), values.index(0)});

@@ -9,6 +9,7 @@
 #include "mlir/Pass/PassManager.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"
+#include "llvm/IR/Intrinsics.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/OptBisect.h"
 #include "llvm/Target/TargetMachine.h"
@@ -47,6 +48,17 @@ static void annotate(llvm::Function &function) {
       instruction.setHasAllowContract(true);
     if (auto *call = dyn_cast<llvm::CallInst>(&instruction); call && call->isInlineAsm())
       call->setConvergent();
+  }
+  // An assembler of virtual code never sees a fence, but leaves an addition without the flag alone.
+  for (llvm::Instruction &fence : llvm::make_early_inc_range(llvm::instructions(function))) {
+    auto *call = dyn_cast<llvm::CallInst>(&fence);
+    if (!call || call->getIntrinsicID() != llvm::Intrinsic::arithmetic_fence)
+      continue;
+    for (llvm::User *user : fence.users())
+      if (auto *addition = dyn_cast<llvm::BinaryOperator>(user))
+        addition->setHasAllowContract(false);
+    fence.replaceAllUsesWith(fence.getOperand(0));
+    fence.eraseFromParent();
   }
 }
 

@@ -54,6 +54,7 @@ constexpr Step steps[] = {
     {"schedule", "tile-issue-tensor-dots", "Keep accumulators in tensor memory", issueTensorDots},
     {"layouts", "tile-assign-layouts", "Give every tile a layout", assignLayouts},
     {"layouts", "tile-check-size", "Refuse a kernel that would unroll too far", checkSize},
+    {"layouts", "tile-check-copies", "Refuse a copy that has lost its alignment", checkCopies},
     {"layouts", "tile-solve-swizzles", "Fit each swizzle to its accesses", solveSwizzles},
     {"layouts", "tile-sink-prefetches", "Reload registers once they are free", sinkPrefetches},
     {"layouts", "tile-call-long-functions", "Call maths that is too long to repeat",

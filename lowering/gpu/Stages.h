@@ -38,6 +38,7 @@ mlir::LogicalResult issueTensorDots(Kernel &kernel);
 
 // layouts/
 mlir::LogicalResult assignLayouts(Kernel &kernel);
+mlir::LogicalResult checkCopies(Kernel &kernel);
 mlir::LogicalResult solveSwizzles(Kernel &kernel);
 mlir::LogicalResult sinkPrefetches(Kernel &kernel);
 mlir::LogicalResult callLongFunctions(Kernel &kernel); ///< In threads/, beside its emitter.

@@ -228,16 +228,16 @@ private:
     return arith::MinUIOp::create(b, arith::SubIOp::create(b, end, begin), constant(op.getSize()));
   }
 
-  /// Whether the scratch that `op` allocates is dead whenever one of its regions ends.
-  static bool confinesScratch(Operation *op) {
-    auto isView = llvm::IsaPred<ViewType>;
-    return llvm::none_of(op->getResultTypes(), isView) &&
-           llvm::none_of(op->getOperandTypes(), isView) &&
-           op->walk([](ScratchOp) { return WalkResult::interrupt(); }).wasInterrupted();
+  /// Whether the scratch that the region's op has allocated is dead when the region ends.
+  static bool confinesScratch(Region &region) {
+    return !region.empty() && llvm::none_of(region.front().getTerminator()->getOperandTypes(),
+                                            llvm::IsaPred<ViewType>);
   }
 
   LogicalResult lowerControlFlow(Operation *op) {
-    Value mark = confinesScratch(op) ? callRuntime("tile_rt_scratch_mark", word) : Value();
+    bool releases = llvm::any_of(op->getRegions(), confinesScratch) &&
+                    op->walk([](ScratchOp) { return WalkResult::interrupt(); }).wasInterrupted();
+    Value mark = releases ? callRuntime("tile_rt_scratch_mark", word) : Value();
     Operation *copy = b.cloneWithoutRegions(*op, values);
     for (Value result : copy->getResults())
       result.setType(lowerType(result.getType()));
@@ -251,7 +251,7 @@ private:
       if (failed(lowerOps(from.front())))
         return failure();
       b.setInsertionPoint(block->getTerminator());
-      if (mark)
+      if (mark && confinesScratch(from))
         callRuntime("tile_rt_scratch_release", b.getType<LLVM::LLVMVoidType>(), mark);
     }
     return success();

@@ -140,6 +140,8 @@ Attribute interfaceOf(func::FuncOp kernel) {
     attributes.erase(attr::name);
     parts.push_back(attributes.getDictionary(b.getContext()));
   }
+  // A failed assert names its line.
+  kernel.walk([&](AssertOp op) { parts.push_back(LocationAttr(op.getLoc())); });
   return b.getArrayAttr(parts);
 }
 

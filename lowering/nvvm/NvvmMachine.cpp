@@ -310,6 +310,7 @@ public:
   }
 
   void fenceShared() override { Instruction(b).emit("fence.proxy.async.shared::cta;"); }
+  void fenceGlobal() override { Instruction(b).emit("fence.proxy.async.global;"); }
 
   Values mma(const MmaTypes &types, ValueRange lhs, ValueRange rhs,
              ValueRange accumulators) override {

@@ -95,7 +95,13 @@ static Expr floatRemainder(Expr lhs, Expr rhs) {
     rest = rest - digits * std::ldexp(1, bits) * divisor;
   }
   Expr quotient = (rest / divisor).apply<math::FloorOp>();
-  rest = lhs.type() == f64 ? subtractProduct(rest, quotient, divisor) : rest - quotient * divisor;
+  if (lhs.type() == f64) {
+    // Where the quotient of finite numbers overflows, any remainder is within the stated error.
+    Expr overflows = (quotient >= HUGE_VAL) & (dividend < HUGE_VAL) & (divisor > 0);
+    rest = subtractProduct(rest, quotient, divisor).unless(overflows, 0);
+  } else {
+    rest = rest - quotient * divisor;
+  }
   rest = rest.unless(rest < 0, rest + divisor).atLeast(0);
   rest = rest.unless(rest >= divisor, 0).unless(dividend < divisor, dividend);
   return rest.cast<arith::TruncFOp>(lhs.type()).withSignOf(lhs);

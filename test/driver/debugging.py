@@ -44,6 +44,19 @@ def f(a: f16[M, K], b: f16[K, N], c: Out[f32[M, N]]):
         c[m, n] = acc
 """
 
+TURNS = """
+@export
+def f(q: f16[128, 64], k: f16[N, 64], y: Out[f32[128, 64]]):
+    for _ in grid(1, warps=8, producers=1):
+        rows, acc = q[:, :], zeros(f32, 128, 64)
+        for n in tiles(N, 64):
+            keys = k[n, :]
+            weights = exp(dot(rows, keys.T))
+            print(weights, end=",")
+            acc += dot(f16(weights), keys)
+        y[:, :] = acc
+"""
+
 ASSERTS = """
 from checks import in_range
 @export
@@ -110,6 +123,17 @@ class DebuggingTest(unittest.TestCase):
                 self.assertEqual(result.returncode, 1)
                 self.assertRegex(result.stderr, message)
                 self.assertEqual(result.stdout, "before [0, 1]\n" if page == -7 else "")
+
+    def test_launches_that_are_alike_name_their_own_asserts(self):
+        launch = " for i in grid(N):\n  assert {}[i] > 0, 'no'\n"
+        source = "@export\ndef f(x: f32[N], y: f32[N]):\n" + launch.format("x") + launch.format("y")
+        result = run(source, "", x=np.ones(2, "f4"), y=np.zeros(2, "f4"))
+        self.assertRegex(result.stderr, "k.tile:6:.*error: no")
+
+    def test_a_print_between_dots_that_take_turns(self):
+        x = np.eye(128, 64, dtype="f2")
+        result = run(TURNS, SIMULATED[0], q=x, k=x)
+        self.assertEqual((len(ast.literal_eval(result.stdout)), result.stderr), (2, ""))
 
     def test_a_library_fails_the_call_and_can_be_called_again(self):
         source = ASSERTS.replace("print", "# print")

@@ -46,3 +46,14 @@ folded("i64", OF_INTEGERS, [(-(2**63), -1), (-1, 64), (2**53 + 2**45 + 1, 0), (7
 folded("u32", OF_INTEGERS, [(2**32 - 1, 3), (3, 2**32 - 1), (2**31, 32), (0, 0)])
 folded("f32", OF_FLOATS, [(-0.0, 0.0), (3e38, -2.5), (-2.5, np.inf), (np.nan, 1.0), (1e-45, 0.5)])
 folded("f16", OF_FLOATS, [(65504.0, 0.1), (-0.0, 6e-8), (-np.inf, -np.inf), (0.1, 0.0)])
+
+
+@case("""
+@export
+def widened(y: Out[f64[3]]):
+    for _ in grid(1):
+        scale = bitcast(u8(255), f8e8m0)
+        y[0], y[1], y[2] = f64(scale), f32(scale), bf16(scale)
+""")
+def a_scale_that_is_nan(run):
+    run(exact(np.full(3, np.nan)))

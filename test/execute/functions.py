@@ -136,3 +136,53 @@ def empty_tensors(run):
     for shape in ((0, 5), (5, 0), (0, 0), (3, 2)):
         x = integers("f32", *shape)
         run(x, exact(x.sum(1) + x[:, :1].sum(1)), exact(x))
+
+
+@case("""
+@export
+def single(x: Optional[f32[()]], y: Optional[Out[f32[()]]], count: Optional[InOut[i32[()]]],
+           seen: Out[f32[2]]):
+    for _ in grid(1):
+        seen[0] = x[()]
+        y[()] = 7
+        seen[1] = atomic_add(count[()], 2)
+""")
+def absent_tensors_without_axes(run):
+    run(None, None, None, exact([0, 0]))
+    run(np.array(3, np.float32), exact(7), exact(7, initial=np.array(5, np.int32)), exact([3, 5]))
+
+
+@case("""
+def peak(x):
+    copy = scratch(i32, 1000)
+    for _ in grid(1):
+        copy[0] = x[0]
+    for _ in grid(1):
+        x[0] = copy[0] + 1
+    return x.shape[0]
+
+@export
+def counted(x: InOut[i32[N]]):
+    trips = 0
+    while trips < peak(x):
+        trips += 1
+""")
+def a_conditions_scratch_is_released_in_each_trip(run):
+    run(exact([4, 0, 0], initial=np.zeros(3, np.int32)))
+    assert run.workspace_bytes(1, [1000]) == run.workspace_bytes(1, [1])
+
+
+@case("""
+@export
+@variant(N <= 8, STRICT=True)
+@variant(STRICT=False)
+def total(x: f32[M, N], y: Out[f32[M]]):
+    if STRICT:
+        assert stride(x, 0) == 1
+    for m in grid(M):
+        y[m] = x[m, 0]
+""")
+def an_assert_on_a_stride_does_not_choose_a_variant(run):
+    narrow, broad = integers("f32", 3, 8), integers("f32", 3, 9)
+    run.refused(narrow, exact(narrow[:, 0]))
+    run(broad, exact(broad[:, 0]))

@@ -192,3 +192,62 @@ def a_loop_that_only_adds_shares_its_ring_with_another(run):
     a, b = integers("f16", 128 * 9, 224), integers("f16", 224, 64)
     parts = [wide(a)[:, k : k + 32] @ wide(b)[k : k + 32] for k in range(0, 224, 32)]
     run(a, b, exact(sum(parts[:4]) + sum(map(abs, parts[4:]))), layouts=["dense"])
+
+
+@case("""
+    @export
+    def after(q: f16[64, 64], k: f16[64, 64], u: f32[64, 64], a: f16[64, K], b: f16[K, 64],
+              y: Out[f32[2, 64, 64]]):
+        for _ in grid(1, producers=0):
+            acc = dot(q[:, :], k[:, :])
+            w = f16(u[:, :])
+            z = dot(w, w)
+            for t in tiles(K, 64):
+                acc += dot(a[:, t], b[t, :])
+            y[0, :, :], y[1, :, :] = acc, z
+    """)
+def a_rings_first_copies_move_up_alone(run):
+    q, k, u = integers("f16", 64, 64), integers("f16", 64, 64), integers("f32", 64, 64)
+    a, b = integers("f16", 64, 192), integers("f16", 192, 64)
+    expected = [wide(q) @ wide(k) + wide(a) @ wide(b), wide(u) @ wide(u)]
+    run(q, k, u, a, b, exact(np.stack(expected)), layouts=["dense"])
+
+
+@case("""
+    @export
+    def span(a: f16[64, K], b: f16[K, 64], first: i64, last: i64, y: Out[f32[64, 64]]):
+        for _ in grid(1, warps=4, teams=2):
+            total = zeros(f32, 64, 64)
+            for t in range(first, last):
+                total += abs(dot(a[:, t * 64 : t * 64 + 64], b[t * 64 : t * 64 + 64, :]))
+            y[:, :] = total
+    """)
+def a_teams_first_trip_does_not_wrap(run):
+    a, b = integers("f16", 64, 64), integers("f16", 64, 64)
+    run(a, b, 2**63 - 1, 0, exact(np.zeros((64, 64))), layouts=["dense"])
+    run(a, b, 0, 1, exact(abs(wide(a) @ wide(b))), layouts=["dense"])
+
+
+def overwriting(name, inside, after):
+    @case(
+        f"""
+        @export
+        def last(a: f16[64, K], b: f16[K, 64], y: Out[f32[64, 64]]):
+            for _ in grid(1, warps=4, teams=2):
+                total = zeros(f32, 64, 64)
+                for k in tiles(K, 64):
+                    total = abs(total) + dot(a[:, k], b[k, :])
+                    {inside}
+                {after}
+        """,
+        name=f"teams_overwrite_{name}",
+    )
+    def check(run):
+        a, b, total = integers("f16", 64, 320), integers("f16", 320, 64), 0
+        for k in range(0, 320, 64):
+            total = abs(total) + wide(a)[:, k : k + 64] @ wide(b)[k : k + 64]
+        run(a, b, exact(total), layouts=["dense"])
+
+
+overwriting("in_their_loop", "y[:, :] = total", "")
+overwriting("in_a_later_loop", "", "for i in range(K // 64): y[:, :] = total + (4 - i)")

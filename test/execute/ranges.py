@@ -115,6 +115,8 @@ def f64_remainders_beside_a_multiple(run):
     x = y * integers("i32", 2000, low=-(2**25), high=2**25)
     x[1000:] = normal("f64", 1000) * 100
     x[:7], y[:7] = [1, -1, 6, -1, 1, 1e308, 1e-320], [0.1, 0.1, -2, np.inf, np.inf, 3e307, 3e-323]
+    x[7:9], y[7:9] = [1e308, 1], [0.25, 5e-324]  # the quotient overflows
+    x[9:12], y[9:12] = [np.inf, -np.inf, np.inf], [2, 0.5, 0]
     run(x, y, exact(x % y), exact(x // y), layouts=["dense"])
 
 

@@ -5,7 +5,7 @@ import numpy as np
 
 from harness.cases import case
 from harness.data import INTEGERS, convert, integers, normal, random_bits, wide
-from harness.expect import close, exact
+from harness.expect import Output, close, exact
 
 
 def reductions(type, tile_m, tile_n):
@@ -157,3 +157,34 @@ running_sums("f16", 3, 700)
 running_sums("f32", 2, 1026)
 running_sums("i32", 1200, 1)
 running_sums("i8", 70, 5)
+
+
+@case("""
+@export
+def faded(x: f32[T, 4, N], factors: f32[T], y: Out[f32[4]]):
+    assert N <= 32
+    for _ in grid(1):
+        total = zeros(f32, 4)
+        for t in range(T):
+            total = total * factors[t] + sum(x[t, :, :], axis=1)
+        y[:] = total
+""")
+def an_infinite_factor_meets_a_total_and_not_its_terms(run):
+    x = integers("f32", 2, 4, 20, low=0)
+    run(x, np.float32([1, np.inf]), exact(np.full(4, np.inf)))
+
+
+@case("""
+@export
+def copies(a: f32[32, B], b: f32[32, B], y: Out[f32[B, 128]]):
+    for i in grid(B):
+        y[i, :] = sum(a[:, i] * b[:, i])
+""")
+def every_lane_has_the_same_sum_of_products(run):
+    a, b = np.zeros((2, 32, 3), np.float32)
+    a[:2], b[0], b[1] = 0.1, 0.3, -0.3
+
+    def complaints(y):
+        return [] if (y == y[:, :1]).all() and abs(y).max() < 1e-8 else [f"sums {np.unique(y)}"]
+
+    run(a, b, Output((3, 128), complaints))

@@ -167,3 +167,62 @@ def doubled(x: f32[36, 3, 3], y: Out[bf16[72, 3, 3]]):
 def a_part_starts_in_the_middle_of_a_box(run):
     x = integers("f32", 36, 3, 3)
     run(x, exact(np.concatenate([x, x])))
+
+
+@case("""
+@export
+def overlapping(a: f16[64, 64], ends: i32[T], y: Out[f16[64, N]]):
+    for _ in grid(1):
+        square = dot(a[:, :], a[:, :])
+        for t in range(T):
+            for n in tiles(ends[t], 64):
+                y[:, n] = dot(a[:, :], f16(square[:, :1] * 0 + t + 0 * n.index))
+""")
+def a_bulk_store_follows_the_threads_to_one_place(run):
+    a = integers("f16", 64, 64)
+    run(a, np.int32([40, 128]), exact(wide(a) @ np.ones((64, 128))), layouts=["dense"])
+
+
+def long_chain(length):
+    """The search for a value's factors gives up at a depth of about this length."""
+
+    @case(
+        f"""
+        @export
+        def rows(a: f16[M, K], picks: i32[64], b: f16[T, 64, 64], s: i64, y: Out[f32[64, 64]]):
+            for _ in grid(1):
+                r, total = picks[:], zeros(f32, 64, 64)
+                for t in range(T):
+                    o = t * 64
+                    {"; ".join(["o = o + s * 64"] * length)}
+                    total += dot(a[r, o : o + 64], b[t, :, :])
+                y[:, :] = total
+        """,
+        name=f"a_factor_at_the_end_of_{length}_sums",
+        targets=["sm_80", "sm_90a"],
+    )
+    def check(run):
+        a, b = integers("f16", 70, 192), integers("f16", 3, 64, 64)
+        picks = np.arange(69, 5, -1, dtype=np.int32)
+        run(a, picks, b, 0, exact(wide(a)[picks] @ wide(b).reshape(192, 64)), layouts=["dense"])
+
+
+for n in range(15, 31):
+    long_chain(n)
+
+
+@case(f"""
+@export
+def rows(a: f16[M, K], picks: i32[64], b: f16[K, 64], starts: i32[22], y: Out[f32[64, 64]]):
+    for _ in grid(1):
+        begin = i64(starts[21]) * 64
+        {"; ".join(f"begin = maximum(begin, i64(starts[{i}]) * 64)" for i in range(21))}
+        r, total = picks[:], zeros(f32, 64, 64)
+        for k in tiles(begin, K, 64):
+            total += dot(a[r, k], b[k, :])
+        y[:, :] = total
+""")
+def a_counters_factor_at_the_limit_of_the_search(run):
+    a, b = integers("f16", 70, 256), integers("f16", 256, 64)
+    picks, starts = np.arange(69, 5, -1, dtype=np.int32), np.zeros(22, np.int32)
+    run(a, picks, b, starts, exact(wide(a)[picks] @ wide(b)), layouts=["dense"])

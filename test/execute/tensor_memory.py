@@ -91,3 +91,41 @@ scaled("mxfp4", MXFP4, 32, (128, 256, 512))
 scaled("mxfp4_in_sixteens", MXFP4, 16, (256, 40, 128))
 scaled("mxfp8", ("f8e4m3", "f8e5m2", "f8e8m0"), 32, (128, 128, 128))
 scaled("mxfp8_by_fp4", ("f8e4m3", "f4e2m1", "f8e8m0"), 32, (128, 16, 64))
+
+
+@case(
+    """
+    @export
+    def product(a: f4e2m1[M, 256], b: f4e2m1[128, 256], a_scale: f8e4m3[M, 16],
+                b_scale: f8e4m3[128, 16], c: Out[f32[M, 128]]):
+        for m in grid(tiles(M, 128), persistent=1):
+            c[m, :] = dot_scaled(a[m, :], a_scale[m, :], b[:, :].T, b_scale[:, :].T)
+    """,
+    targets=TARGETS,
+)
+def every_trip_has_the_same_scaled_operand(run):
+    a, b = (random_bits("f4e2m1", rows, 256) for rows in (9 * 128, 128))
+    a_scale, b_scale = (rng.choice([-1, 0.5, 1, 2], (len(x), 16)) for x in (a, b))
+    expected = (wide(a) * a_scale.repeat(16, 1)) @ (wide(b) * b_scale.repeat(16, 1)).T
+    run(a, b, convert(a_scale, "f8e4m3"), convert(b_scale, "f8e4m3"), exact(expected), layouts=FAST)
+
+
+@case(
+    """
+    @export
+    def product(a: f16[M, K], b: f16[K, 64], bias: f32[64], c: Out[f32[M, 64]]):
+        count = scratch(i32, 1)
+        for _ in grid(1):
+            count[0] = K // 64
+        for m in grid(tiles(M, 128), persistent=1):
+            shift = bias[:]
+            acc = zeros(f32, m, 64)
+            for t in range(count[0]):
+                acc += dot(a[m, t * 64 : t * 64 + 64], b[t * 64 : t * 64 + 64, :])
+            c[m, :] = acc + shift
+    """,
+    targets=TARGETS,
+)
+def the_issuer_waits_for_the_launch_before(run):
+    a, b, bias = integers("f16", 300, 192), integers("f16", 192, 64), integers("f32", 64)
+    run(a, b, bias, exact(wide(a) @ wide(b) + bias), layouts=FAST)

@@ -109,6 +109,12 @@ for text, message, *options in past_limits + (slow_past_limits if ALL else []):
     assert re.search(rf"\.tile:\d+:\d+: error: .*{message}", messages), (message, messages[:400])
     assert seconds < 2 and megabytes < 1024 and len(messages) < 50_000, (message, seconds)
 
+nest = "v += sum(y[t])"
+for _ in range(40):
+    nest = "for j in range(n):\n" + indented([nest])
+messages, seconds, _ = tilec(kernel([nest]), *GPU)
+assert messages == "" and seconds < 5, ("nested loops", messages[:400], seconds)
+
 shapes = {
     "arithmetic": lambda n: kernel(f"v = v * {i}.5 + 1" for i in range(n)),
     "integers": lambda n: kernel(f"k = k // 3 + {i}" for i in range(n)),

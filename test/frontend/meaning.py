@@ -114,6 +114,8 @@ def check_variants_keep_types():
     forms += ["k % 7", "cdiv(k, 7)", "k << 5", "k << k", "k >> 2", "1 << k", "k / 3", "k * 0.1"]
     forms += ["k + 1000", "k < h", "minimum(k, 3)", "where(True, k, 1)", "k if h else 1", "i64(k)"]
     forms += ["k + flag", "flag * 0.1", "f16(h > 0) * (flag * 0.1)"]
+    forms += ["i8(h) + (k > 0) * 100", "i8(h) + where(k > 0, 100, 1)"]
+    forms += ["where(flag, k, 1)", "h + (not k)"]
     body = "".join(f" v = {form}\n print(v.dtype, v)\n" for form in forms)
     for name, value in ("i8", -128), ("u8", 200), ("i32", 10**5), ("u32", 100), ("u64", 2**63 + 5):
         head = f"def f(h: {name}, k: {name}, flag: bool):\n"
@@ -133,13 +135,28 @@ def check_variants_keep_types():
 def check_constants():
     forms = "1 << -1, 1 << 65, (1 << 64) - 1, -1 // inf, 1 // inf, inf // 1, -7.5 // 2, 1 // 0.1"
     shown = printed(f"@export\ndef f():\n print({forms})\n").stdout.split()
-    assert list(map(float, shown)) == [0, 0, 2.0**64, -1, 0, np.inf, -4, 9], shown
+    np.testing.assert_array_equal(list(map(float, shown)), [0, 0, 2.0**64, -1, 0, np.nan, -4, 9])
 
     loop = "STEP = 1\n@export\ndef f(n: i64):\n {}\n for _ in range(n):\n  STEP *= 2\n  print(STEP)"
     assert "cannot carry a constant of the file" in printed(loop.format("pass"), "n=3").stderr
     assert printed(loop.format("STEP = STEP"), "n=3").stdout.split() == ["2", "4", "8"]
 
 
+def check_defined_words():
+    source = "KIND = 'relu'\n@export\ndef f():\n print(KIND is None, KIND)"
+    assert printed(source, "-DKIND=gelu").stdout == "False gelu\n"
+    assert printed(source, "-DKIND=None").stdout == "True None\n"
+
+
+def check_bytes_reach_a_later_variant():
+    source = "@export\n@variant(DT=i4)\n@variant(DT=u8)\ndef f(x: DT[N], y: Out[i32[N]]):\n"
+    source += " for n in grid(tiles(N, 8)): y[n] = x[n]\n"
+    given = np.uint8([1, 200, 3])
+    assert run(source, x=given, y=np.zeros(3, np.int32)) == given.tolist()
+
+
+check_defined_words()
+check_bytes_reach_a_later_variant()
 check_variants_keep_types()
 check_constants()
 check_operators()

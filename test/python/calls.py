@@ -114,6 +114,8 @@ class Outputs(unittest.TestCase):
         assert_array_equal(negated, codes ^ 0x88)
         assert_array_equal(columns, [[0.5, 1, 1.5, 2], [3, 4, 6, 0.5], [0.5, 0.5, 1, 1]])
         self.assertTrue(columns.flags.f_contiguous)
+        empty = np.lib.stride_tricks.as_strided(codes, (3, 0), (1, 1))
+        self.assertEqual([each.shape for each in lib.negate_codes(empty)], [(3, 0), (3, 0)])
 
     def test_threads(self):
         with ThreadPoolExecutor(4) as pool:

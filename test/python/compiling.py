@@ -110,12 +110,10 @@ class Loading(unittest.TestCase):
         write("d/steps.tile", "STEP = 7")
         subprocess.run(["tilec", "d/k.tile", "--target=cpu", "-o", "live.so"], check=True)
         library = tilec.load("live.so")
-        os.utime("live.so", (1, 1))
         self.assertIs(tilec.load("live.so"), library)
-        # Appending spares the loaded code, which this process still needs in order to end.
-        with Path("live.so").open("ab") as file:
-            file.write(b"more")
-        self.assertRaisesRegex(tilec.LoadError, "overwritten in place", tilec.load, "live.so")
+        # Only the time shows a copy of the same bytes. A real one would crash this process's exit.
+        os.utime("live.so", (1, 1))
+        self.assertRaisesRegex(tilec.LoadError, "modified in place", tilec.load, "live.so")
 
     def test_other_files(self):
         self.assertRaisesRegex(tilec.LoadError, "No such file", tilec.load, "missing.so")

@@ -178,6 +178,9 @@ TEST_F(Copies, TensorStoreFaults) {
   EXPECT_TRUE(reports(run(without(tensorStore, "commit")), "the block exits"));
   EXPECT_TRUE(reports(run(without(tensorStore, "wait.group") + reuse), "the read by a TMA store"));
   EXPECT_TRUE(reports(run(tensorStore + readBack), "the write by a TMA store"));
+  std::string earlier = "store i32 -1, ptr addrspace(1) %my.out\n";
+  EXPECT_EQ(run(earlier + "ptx \"fence.proxy.async.global;\"\n" + tensorStore), "");
+  EXPECT_TRUE(reports(run(earlier + tensorStore), "no fence follows the write"));
   EXPECT_EQ(run(replaced(tensorStore, "group.read", "group") + readBack), "");
   ASSERT_EQ(encodeMap(in, 4, {16, 3, 2}, {16, 2, 2}), "");
   EXPECT_TRUE(reports(run(tensorStore), "read-only tensor"));

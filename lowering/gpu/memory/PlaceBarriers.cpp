@@ -132,7 +132,6 @@ public:
   void visit(Block &block, Accesses &pending) {
     for (Operation &op : block) {
       if (auto barrier = dyn_cast<lower::BarrierOp>(op)) {
-
         passBarrier(barrier.getGroup() ? Scope::Group : Scope::Block, pending);
       } else if (isa<lower::TakeTurnOp>(op)) {
         // Only teams have turns yet, and all of a team's threads wait for one together.
@@ -176,7 +175,7 @@ private:
   void visitLoop(Operation *loop, Accesses &pending) {
     // First the barriers that the loop needs for itself. What came before it needs at most one
     // more, and that belongs outside.
-    if (inserts) {
+    if (inserts && ordered.insert(loop).second) {
       Accesses own;
       visitTrip(loop, own);
       visitTrip(loop, own);
@@ -193,6 +192,9 @@ private:
   }
 
   bool inserts;
+  /// The loops that have their own barriers. To place those again would double the time with each
+  /// level of nesting.
+  DenseSet<Operation *> ordered;
 };
 
 /// Whether a later read of the same buffer comes before anything can be copied into it.

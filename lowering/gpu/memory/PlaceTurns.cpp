@@ -42,7 +42,7 @@ static bool mayWaitForOtherGroups(Operation *op) {
     if (auto barrier = dyn_cast<lower::BarrierOp>(each))
       return !barrier.getGroup();
     // These have barriers of their own for rare cases.
-    return isa<lower::TrimOp, lower::CopyOutOp, StoreOp>(each);
+    return isa<lower::TrimOp, lower::CopyOutOp, StoreOp, PrintOp, AssertOp>(each);
   };
   // Control flow could wait for more slots than a ring has.
   return llvm::any_of(collect<Operation *>(op), waits) ||

@@ -50,6 +50,11 @@ static StringRef obstacle(const Kernel &kernel, scf::ForOp loop) {
     return "the loop does not carry tiles alone";
   if (llvm::any_of(collect<Operation *>(kernel.function), mustRunOnce))
     return "there is an atomic, a print, an assert, or a store that other accesses must see";
+  auto repeatsInEachTeam = [&](StoreOp store) {
+    return !loop->isAncestor(store) && store->getParentOfType<LoopLikeOpInterface>();
+  };
+  if (llvm::any_of(collect<StoreOp>(kernel.function), repeatsInEachTeam))
+    return "another loop stores, and the teams would overtake each other there";
   return "";
 }
 

@@ -2,7 +2,8 @@
 //
 // `total += sum(x)` in a loop shuffles in every trip. Carrying a total of the
 // shape of `x` instead leaves one addition per element there. The same goes for
-// `total = total * factor + sum(x)`, if the total starts at zero.
+// `total = total * factor + sum(x)`, if the total starts at zero and the factor
+// is never infinite, which would turn each zero among the partial sums into NaN.
 //
 // Leaves:   totals that the loop also reads, and tiles too large to carry.
 //
@@ -11,12 +12,28 @@
 #include "lowering/gpu/Stages.h"
 #include "lowering/gpu/TileBuilder.h"
 
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 using namespace tile;
 
 static constexpr int64_t mostCarriedRegisters = 32;
+
+/// Constants, and the `exp(a - maximum(a, b))` by which a running softmax fades.
+static bool isNeverInfinite(Value factor) {
+  while (isa_and_present<SplatOp, BroadcastOp, ReshapeOp>(factor.getDefiningOp()))
+    factor = factor.getDefiningOp()->getOperand(0);
+  if (APFloat constant(0.0); matchPattern(factor, m_ConstantFloat(&constant)))
+    return !constant.isInfinity();
+  Operation *power = factor.getDefiningOp();
+  if (!isa_and_present<math::ExpOp, math::Exp2Op>(power))
+    return false;
+  auto drop = power->getOperand(0).getDefiningOp<arith::SubFOp>();
+  auto peak = drop ? drop.getRhs().getDefiningOp<arith::MaximumFOp>() : nullptr;
+  return peak && llvm::is_contained(peak->getOperands(), drop.getLhs());
+}
 
 static void defer(Kernel &kernel, scf::ForOp loop, BlockArgument total) {
   OpOperand *yielded = loop.getTiedLoopYieldedValue(total);
@@ -44,6 +61,10 @@ static void defer(Kernel &kernel, scf::ForOp loop, BlockArgument total) {
   RankedTensorType wide = tileType(sum.getSource()), narrow = tileType(total);
   if (kernel.registersFor(wide) > mostCarriedRegisters)
     return;
+  if (factor && !isNeverInfinite(factor))
+    return kernel.explain(sum,
+                          "sum: crosses threads in every trip, because the factor of its total "
+                          "may be infinite");
 
   TileBuilder b(loop);
   b.setLoc(sum.getLoc());

@@ -13,6 +13,7 @@
 
 #include "lowering/gpu/Bounds.h"
 #include "lowering/gpu/Stages.h"
+#include "lowering/gpu/TensorMemory.h"
 #include "lowering/gpu/schedule/LoopSlice.h"
 
 using namespace mlir;
@@ -41,6 +42,26 @@ static bool hoistIfInvariant(scf::ForOp trips, ValueRange values, scf::ForOp loo
 
 static bool isWholeBulkCopy(LoadOp load) { return isBulkCopy(load) && !mayEndEarly(load); }
 
+/// An MMA into tensor memory rearranges scales in their slot, and may negate 4-bit values in
+/// theirs.
+static bool isChangedInSlot(Value tile) {
+  return llvm::any_of(tile.getUsers(), [&](Operation *user) {
+    if (isa<PermuteOp>(user))
+      return isChangedInSlot(user->getResult(0));
+    auto dot = dyn_cast<DotScaledOp>(user);
+    return dot && dot->hasAttr(plan::tensor) &&
+           (tile == dot.getLhsScale() || tile == dot.getRhsScale() || bitsOf(tile.getType()) == 4);
+  });
+}
+
+static void keepLoad(Kernel &kernel, LoadOp load) {
+  if (isChangedInSlot(load))
+    return kernel.explain(load, "load: every trip of the grid copies it again, because its dot "
+                                "changes the copy");
+  load->setAttr(plan::resident, UnitAttr::get(load.getContext()));
+  kernel.explain(load, "load: stays in shared memory for all of a block's trips");
+}
+
 static void keepLoop(Kernel &kernel, scf::ForOp trips, scf::ForOp loop) {
   SmallVector<Value> operands = {loop.getLowerBound(), loop.getUpperBound(), loop.getStep()};
   bool hasRing = false;
@@ -68,10 +89,8 @@ LogicalResult tile::keepResident(Kernel &kernel) {
     return success();
   scf::ForOp trips = loopOverTrips(kernel.function.front());
   for (LoadOp load : llvm::to_vector(trips.getOps<LoadOp>()))
-    if (isWholeBulkCopy(load) && hoistIfInvariant(trips, load->getOperands())) {
-      load->setAttr(plan::resident, UnitAttr::get(load.getContext()));
-      kernel.explain(load, "load: stays in shared memory for all of a block's trips");
-    }
+    if (isWholeBulkCopy(load) && hoistIfInvariant(trips, load->getOperands()))
+      keepLoad(kernel, load);
   // Where accumulators are in tensor memory, the MMA unit releases a loop's slots by itself.
   if (kernel.target.tensorColumns == 0)
     for (scf::ForOp loop : llvm::to_vector(trips.getOps<scf::ForOp>()))

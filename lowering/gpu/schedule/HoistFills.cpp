@@ -42,8 +42,14 @@ static void hoist(lower::RingOp ring, Operation *end) {
     });
   };
   Operation *op = end;
+  // Other passes put ops in between, such as an await that has counted the dots before it.
+  auto fills = [&](Operation *each) {
+    return each == ring || needed.contains(each) ||
+           llvm::any_of(ring->getUsers(), [&](Operation *user) { return each->isAncestor(user); });
+  };
   for (Operation *before = ring->getPrevNode(); op != before; op = op->getPrevNode())
-    take(op);
+    if (fills(op))
+      take(op);
   for (; op && !copies(op); op = op->getPrevNode()) {
     if (!needed.contains(op))
       continue;

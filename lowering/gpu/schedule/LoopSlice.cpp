@@ -2,6 +2,7 @@
 
 #include "lowering/gpu/schedule/LoopSlice.h"
 
+#include "dialects/tile/Facts.h"
 #include "lowering/gpu/Kernel.h"
 
 using namespace mlir;
@@ -31,17 +32,29 @@ bool tile::canRunAhead(scf::ForOp loop, Operation *op) {
   return true;
 }
 
-LoopSlice::LoopSlice(scf::ForOp loop, Value position) : body(loop.getBody()) {
-  clones.map(loop.getInductionVar(), position);
+/// The plan relies on the factors of `original`. A clone lies deeper, where the search for them may
+/// give up.
+static Value keepFactor(OpBuilder &builder, Value original, Value clone) {
+  int64_t factor = knownMultiple(original);
+  if (factor == 1 || isKnownMultiple(clone, factor))
+    return clone;
+  return AssumeMultipleOp::create(builder, clone.getLoc(), clone, factor);
 }
 
+LoopSlice::LoopSlice(scf::ForOp loop, Value position) : body(loop.getBody()), position(position) {}
+
 Value LoopSlice::clone(OpBuilder &builder, Value value) {
-  if (value.getParentBlock() == body && !clones.contains(value)) {
-    Operation *source = value.getDefiningOp();
+  if (value.getParentBlock() != body || clones.contains(value))
+    return clones.lookupOrDefault(value);
+  if (Operation *source = value.getDefiningOp()) {
     clone(builder, source->getOperands());
     builder.clone(*source, clones)->removeAttr(plan::copy);
+  } else {
+    clones.map(value, position);
   }
-  return clones.lookupOrDefault(value);
+  if (value.getType().isInteger(64))
+    clones.map(value, keepFactor(builder, value, clones.lookup(value)));
+  return clones.lookup(value);
 }
 
 SmallVector<Value> LoopSlice::clone(OpBuilder &builder, ValueRange values) {

@@ -25,6 +25,7 @@ public:
 
 private:
   mlir::Block *body;
+  mlir::Value position;
   mlir::IRMapping clones;
 };
 

@@ -239,6 +239,8 @@ void ThreadEmitter::emit(lower::CopyOutOp op) {
   barrier();
   for (llvm::SaveAndRestore own(thread, pinned(machine, thread)); lower::CopyOutOp copy : copies)
     copyByElement(copy, slotPointer(copy.getBuffer(), {}));
+  // A later copy may write the same place.
+  machine.bulk->fenceGlobal();
   // Every thread has read every group's part.
   if (partedAxis(op.getBuffer()))
     barrier();

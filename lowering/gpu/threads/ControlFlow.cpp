@@ -6,6 +6,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "lowering/gpu/threads/ThreadEmitter.h"
+#include "lowering/scalar/LoopBounds.h"
 #include "lowering/scalar/Scalars.h"
 
 #include "llvm/ADT/TypeSwitch.h"
@@ -35,10 +36,7 @@ void ThreadEmitter::emitOp(Operation *op) {
       .Case([&](arith::ConstantOp constant) { define(emitConstant(b, constant.getValue())); })
       .Case([&](DimOp dim) { define(views[dim.getView()].sizes[dim.getAxis()]); })
       .Case([&](StrideOp stride) { define(views[stride.getView()].strides[stride.getAxis()]); })
-      .Case([&](PresentOp present) {
-        Value pointer = views[present.getView()].pointer;
-        define(Expr(b, LLVM::PtrToIntOp::create(b, b.getI64Type(), pointer)).notEquals(0));
-      })
+      .Case([&](PresentOp present) { define(isPresent(present.getView())); })
       .Case([&](lower::PositionOp position) {
         Expr trip = scalar(position.getTrip());
         // A look ahead may pass the last trip, and still needs a place in the grid.
@@ -129,7 +127,10 @@ void ThreadEmitter::emit(scf::ForOp op) {
   };
   Expr first = scalar(op.getLowerBound()), step = scalar(op.getStep());
   if (op->hasAttr(plan::teams) && !producerSlice) {
-    first = first + group().toUnsigned(bitsOf(step.type())) * step;
+    Expr ahead = group().toUnsigned(bitsOf(step.type())) * step;
+    if (mayNearLargestInteger(op))
+      ahead = ahead.atMostUnsigned(scalar(op.getUpperBound()).atLeast(first) - first);
+    first = first + ahead;
     step = step * kernel.teams();
   }
   auto loop = scf::ForOp::create(b, first, scalar(op.getUpperBound()), step,

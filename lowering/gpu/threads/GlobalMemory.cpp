@@ -52,6 +52,10 @@ static bool isPrefetch(Operation *op) {
          isa<scf::ForOp>(op->getParentOp());
 }
 
+Expr ThreadEmitter::isPresent(Value view) {
+  return Expr(b, LLVM::PtrToIntOp::create(b, b.getI64Type(), views[view].pointer)).notEquals(0);
+}
+
 void ThreadEmitter::requireWholePieces(AccessOp access, int64_t width) {
   requireWholeRows(access.getView(), width);
   for (auto [end, perElement] : WideAccess(kernel, access).ends) {

@@ -91,6 +91,7 @@ public:
   virtual void commitBulkStores() = 0;
   virtual void waitBulkStores(bool untilWritten) = 0;
   virtual void fenceShared() = 0;
+  virtual void fenceGlobal() = 0;
 };
 
 /// `Target::bulkCopies` too: what it takes for warps to do different work.

@@ -39,6 +39,10 @@ void ThreadEmitter::emit(lower::WarpReduceOp op) {
       terms[0] = emitCombine(b, op.getCombiner(), terms[0], terms[next]);
     results.push_back(terms[0]);
   }
+  // Both lanes of a pair must get one sum, so neither may add its own product unrounded.
+  if (op.getCombiner() == Combiner::Add && isa<FloatType>(neutral.type()))
+    for (Value &result : results)
+      result = callIntrinsic(b, "llvm.arithmetic.fence", result.getType(), result).front();
   for (int position : llvm::seq(kernel.target.laneBits))
     if (layout.bits[position].axis == axis)
       for (Value &result : results)

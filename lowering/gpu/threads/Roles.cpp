@@ -65,7 +65,8 @@ void ThreadEmitter::emitRoles() {
   });
   if (kernel.function->hasAttr(plan::issuer)) {
     work = collect<Operation *>(kernel.function);
-    llvm::erase_if(work, [](Operation *op) { return !op->hasAttr(plan::issuer); });
+    llvm::erase_if(
+        work, [](Operation *op) { return !op->hasAttr(plan::issuer) && !isa<lower::JoinOp>(op); });
     slice = ProducerSlice(work);
     when(Expr(b, warpStart).equals(kernel.threads() + (1 << kernel.target.laneBits)),
          [&] { emitBlock(body); });

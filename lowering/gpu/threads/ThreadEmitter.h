@@ -153,6 +153,7 @@ private:
   void emit(CumSumOp op);
 
   // GlobalMemory.cpp
+  Expr isPresent(mlir::Value view);
   void requireWholePieces(AccessOp access, int64_t width);
   void moveInPieces(AccessOp access, const Layout &layout,
                     llvm::function_ref<void(Window &, int64_t)> move);

@@ -2,6 +2,7 @@
 
 #include "lowering/gpu/threads/Window.h"
 
+#include "dialects/tile/Attributes.h"
 #include "lowering/gpu/Bounds.h"
 #include "lowering/gpu/WideAccess.h"
 
@@ -31,6 +32,9 @@ ThreadEmitter::Window::Window(ThreadEmitter &emitter, AccessOp access, ArrayRef<
     : emitter(emitter), access(access), view(emitter.views[access.getView()]),
       start(emitter.i64(0)), scalarsValid(isWritten(access.getView()) ? emitter.isRealTrip(access)
                                                                       : emitter.boolean(true)) {
+  // An absent view has sizes of 0, but one of rank 0 has only its null pointer to show it.
+  if (view.sizes.empty() && argumentAttribute(access.getView(), attr::optional))
+    scalarsValid = scalarsValid & emitter.isPresent(access.getView());
   // Wide pieces of four-bit elements start on bytes, so offsets can count those.
   int unit = unitAxis(access.getView());
   countsPairs = unitStride && bitsOf(accessedTile(access)) == 4;

@@ -76,9 +76,14 @@ static int64_t size_of(const tile_tensor *tensor, const struct layout *layout, i
   if (layout->bits != 4 || tensor->dtype.bits * tensor->dtype.lanes != 8)
     return tensor->shape[axis];
   int64_t packed = tensor->ndim - 1;
-  for (int32_t other = 0; other < tensor->ndim && other < MAX_RANK; ++other)
+  bool empty = false;
+  for (int32_t other = 0; other < tensor->ndim && other < MAX_RANK; ++other) {
+    empty |= tensor->shape[other] == 0;
     if (tensor->shape[other] > 1 && tensor->strides && tensor->strides[other] == 1)
       packed = other;
+  }
+  if (empty && tensor->strides && tensor->strides[tensor->ndim - 1] == 1)
+    packed = tensor->ndim - 1;
   return (int64_t)((uint64_t)tensor->shape[axis] * (axis == packed ? 2 : 1));
 }
 

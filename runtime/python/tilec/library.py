@@ -1,7 +1,6 @@
 """Shared libraries of compiled functions."""
 
 import ctypes
-import hashlib
 import inspect
 import keyword
 import mmap
@@ -105,7 +104,6 @@ class Library(types.ModuleType):
 class _Loaded(NamedTuple):
     library: Library
     modified: int
-    digest: bytes
 
 
 _loaded: dict[tuple[int, int], _Loaded] = {}  # by device and inode
@@ -118,22 +116,17 @@ def load(path: str | os.PathLike[str]) -> Library:
         status = path.stat()
         identity = (status.st_dev, status.st_ino)
         if identity not in _loaded:
-            _loaded[identity] = _Loaded(_open(path), status.st_mtime_ns, _digest(path))
-        known = _loaded[identity]
-        is_intact = known.modified == status.st_mtime_ns or known.digest == _digest(path)
+            _loaded[identity] = _Loaded(_open(path), status.st_mtime_ns)
     except OSError as error:
         raise LoadError(f"cannot read {path}: {error.strerror}") from None
-    if not is_intact:
+    known = _loaded[identity]
+    # Even the same bytes undo the relocations, so the content cannot tell `cp` from `touch`.
+    if known.modified != status.st_mtime_ns:
         raise LoadError(
-            f"{path} was overwritten in place after it was loaded, which destroys the loaded code; "
+            f"{path} was modified in place after it was loaded, which can destroy the loaded code; "
             "restart, and replace a library by renaming a new file over it"
         )
     return known.library
-
-
-def _digest(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").digest()
 
 
 def _open(path: Path) -> Library:

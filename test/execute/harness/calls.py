@@ -54,12 +54,13 @@ class Run:
         raise Failure(f"{self._describe(arguments)} was not refused")
 
     def workspace_bytes(self, processors, *shapes):
-        """For contiguous tensors of these shapes, on a simulated device of this size."""
+        """For contiguous tensors of these shapes, on a device of this size if it is simulated."""
         tensors = [
             tilec.Pointer(0, type, shape, device=self._memory.device)
             for type, shape in zip(self._parameters.values(), shapes, strict=True)
         ]
-        with self._backend.counting(processors):
+        simulated = self._backend.simulated
+        with self._backend.counting(processors) if simulated else contextlib.nullcontext():
             return self._function.workspace_bytes(*tensors)
 
     def _call(self, arguments, layout):
