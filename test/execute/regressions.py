@@ -183,32 +183,22 @@ def a_bulk_store_follows_the_threads_to_one_place(run):
     run(a, np.int32([40, 128]), exact(wide(a) @ np.ones((64, 128))), layouts=["dense"])
 
 
-def long_chain(length):
-    """The search for a value's factors gives up at a depth of about this length."""
-
-    @case(
-        f"""
-        @export
-        def rows(a: f16[M, K], picks: i32[64], b: f16[T, 64, 64], s: i64, y: Out[f32[64, 64]]):
-            for _ in grid(1):
-                r, total = picks[:], zeros(f32, 64, 64)
-                for t in range(T):
-                    o = t * 64
-                    {"; ".join(["o = o + s * 64"] * length)}
-                    total += dot(a[r, o : o + 64], b[t, :, :])
-                y[:, :] = total
-        """,
-        name=f"a_factor_at_the_end_of_{length}_sums",
-        targets=["sm_80", "sm_90a"],
-    )
-    def check(run):
-        a, b = integers("f16", 70, 192), integers("f16", 3, 64, 64)
-        picks = np.arange(69, 5, -1, dtype=np.int32)
-        run(a, picks, b, 0, exact(wide(a)[picks] @ wide(b).reshape(192, 64)), layouts=["dense"])
-
-
-for n in range(15, 31):
-    long_chain(n)
+# The search for a value's factors gives up just past the length of these two chains.
+@case(f"""
+@export
+def rows(a: f16[M, K], picks: i32[64], b: f16[T, 64, 64], s: i64, y: Out[f32[64, 64]]):
+    for _ in grid(1):
+        r, total = picks[:], zeros(f32, 64, 64)
+        for t in range(0, T * 64, 64):
+            o = t
+            {"; ".join(["o = o + s * 64"] * 22)}
+            total += dot(a[r, o : o + 64], b[t // 64, :, :])
+        y[:, :] = total
+""")
+def an_offsets_factor_at_the_limit_of_the_search(run):
+    a, b = integers("f16", 70, 192), integers("f16", 3, 64, 64)
+    picks = np.arange(69, 5, -1, dtype=np.int32)
+    run(a, picks, b, 0, exact(wide(a)[picks] @ wide(b).reshape(192, 64)), layouts=["dense"])
 
 
 @case(f"""

@@ -118,7 +118,7 @@ def every_trip_has_the_same_scaled_operand(run):
         for _ in grid(1):
             count[0] = K // 64
         for m in grid(tiles(M, 128), persistent=1):
-            shift = bias[:]
+            shift = f32(a[m, 0:64]) + bias[:]
             acc = zeros(f32, m, 64)
             for t in range(count[0]):
                 acc += dot(a[m, t * 64 : t * 64 + 64], b[t * 64 : t * 64 + 64, :])
@@ -128,4 +128,4 @@ def every_trip_has_the_same_scaled_operand(run):
 )
 def the_issuer_waits_for_the_launch_before(run):
     a, b, bias = integers("f16", 300, 192), integers("f16", 192, 64), integers("f32", 64)
-    run(a, b, bias, exact(wide(a) @ wide(b) + bias), layouts=FAST)
+    run(a, b, bias, exact(wide(a) @ wide(b) + wide(a)[:, :64] + bias), layouts=FAST)
