@@ -92,10 +92,12 @@ def called_divisions(name, target, lanes):
     @case(
         f"""
 @export
-def divide(a: {name}[{size}], b: {name}[{size}], y: Out[{name}[3, {size}]]):
+def divide(a: {name}[{size}], b: {name}[{size}], trips: i64, y: Out[{name}[3, {size}]]):
     for _ in grid(1, warps=1):
         n, d = a[:], b[:]
-        y[0, :], y[1, :], y[2, :] = n // d, n % d, (n + 1) % d
+        y[0, :], y[1, :] = n // d, n % d
+        for step in range(trips):
+            y[2, :] = (n + {name}(step + 1)) % d
 """,
         name=f"{name}_divisions_are_called_by_{lanes}_lanes",
         targets=[target],
@@ -108,7 +110,7 @@ def divide(a: {name}[{size}], b: {name}[{size}], y: Out[{name}[3, {size}]]):
         a, b = integers(name, size), integers(name, size, low=-50 if low else 0, high=50)
         a[:64], b[:64] = np.repeat(edges, 8), np.tile(edges, 8)
         with np.errstate(all="ignore"):
-            run(a, b, identical(np.stack([a // b, a % b, (a + 1) % b])), layouts=["dense"])
+            run(a, b, 1, identical(np.stack([a // b, a % b, (a + 1) % b])), layouts=["dense"])
 
 
 for name in "i64", "u32":

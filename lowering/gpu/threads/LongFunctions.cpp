@@ -128,8 +128,8 @@ LogicalResult tile::callLongFunctions(Kernel &kernel) {
   return success();
 }
 
-static Value emitCall(ImplicitLocOpBuilder &b, Operation *op, ValueRange operands) {
-  auto module = op->getParentOfType<ModuleOp>();
+static Value emitCall(ImplicitLocOpBuilder &b, ModuleOp module, Operation *op,
+                      ValueRange operands) {
   std::string name = functionName(op);
   auto function = module.lookupSymbol<LLVM::LLVMFuncOp>(name);
   if (!function) {
@@ -152,18 +152,20 @@ static Value emitCall(ImplicitLocOpBuilder &b, Operation *op, ValueRange operand
 
 /// `//` needs both the quotient and the remainder. Calls are pure, so LLVM then keeps only one.
 template <typename Division>
-static Value remainderByCall(ImplicitLocOpBuilder &b, ValueRange operands) {
+static Value remainderByCall(ImplicitLocOpBuilder &b, ModuleOp module, ValueRange operands) {
   Expr lhs(b, operands[0]), rhs(b, operands[1]);
   OwningOpRef<Division> division = Division::create(b, lhs, rhs);
-  return (lhs - rhs * emitCall(b, *division, operands)).unless(rhs.equals(0), 0);
+  return (lhs - rhs * emitCall(b, module, *division, operands)).unless(rhs.equals(0), 0);
 }
 
 Value tile::emitInlineOrCall(ImplicitLocOpBuilder &b, Operation *op, ValueRange operands) {
   if (!op->hasAttr(called))
     return emitElementwise(b, op, operands);
+  // The builder may be filling a loop that is not yet part of the module.
+  auto module = op->getParentOfType<ModuleOp>();
   if (isa<arith::RemSIOp>(op))
-    return remainderByCall<arith::DivSIOp>(b, operands);
+    return remainderByCall<arith::DivSIOp>(b, module, operands);
   if (isa<arith::RemUIOp>(op))
-    return remainderByCall<arith::DivUIOp>(b, operands);
-  return emitCall(b, op, operands);
+    return remainderByCall<arith::DivUIOp>(b, module, operands);
+  return emitCall(b, module, op, operands);
 }
