@@ -10,6 +10,7 @@
 #include "compiler/simulator/Rewrite.h"
 
 #include "compiler/simulator/Debugging.h"
+#include "compiler/simulator/Fusion.h"
 #include "compiler/simulator/LateResults.h"
 #include "compiler/simulator/Memory.h"
 
@@ -410,6 +411,7 @@ Error rewriteForHost(Function &kernel, const InstructionSet &instructions,
     function.setAttributes({});
     function.setDoesNotThrow();
     function.setCallingConv(CallingConv::C);
+    fuseMultiplies(function);
     splitLongBlocks(function);
   }
   // Its name could be that of a library function which the host's code generator calls.
