@@ -72,10 +72,13 @@ Numeric floatDivide(Emitter &e, Operator op, const Numeric &a, const Numeric &b)
       integerBinary(e, Operator::BitAnd, is(Operator::Equal, quotient), opposesDivisor(a));
   quotient = select(e, underflowed, e.constantLike(-1, quotient), quotient);
   // An infinite dividend leaves no remainder, and so has no quotient either.
-  Numeric zeroIfFinite = a.with(e.emit<arith::SubFOp>(a.value, a.value));
-  Numeric isDefined =
-      integerBinary(e, Operator::BitOr, is(Operator::Equal, zeroIfFinite), is(Operator::Equal, b));
-  return select(e, isDefined, quotient, zeroIfFinite);
+  auto filled = [&](double value) {
+    return e.broadcast(e.constant(Constant::ofFloat(value), a.type), a.axes);
+  };
+  Numeric isInfinite = compare(e, Operator::Equal, a.with(e.emit<math::AbsFOp>(a.value)),
+                               filled(std::numeric_limits<double>::infinity()));
+  return select(e, integerBinary(e, Operator::BitAnd, isInfinite, is(Operator::NotEqual, b)),
+                filled(std::numeric_limits<double>::quiet_NaN()), quotient);
 }
 
 Numeric floatPower(Emitter &e, const Numeric &a, const Numeric &b) {

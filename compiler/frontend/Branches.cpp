@@ -39,6 +39,13 @@ bool areIdentical(const Object &a, const Object &b) {
   return a.is<None>();
 }
 
+/// A literal `True` and an assigned one differ only in how they promote.
+bool isSameBool(const Object &a, const Object &b) {
+  const auto *x = a.as<Constant>(), *y = b.as<Constant>();
+  return x && y && x->kind == Constant::Kind::Bool && y->kind == x->kind &&
+         x->isTrue() == y->isTrue();
+}
+
 /// An `scf.if` whose results are found after both of its branches have been compiled.
 class Fork {
 public:
@@ -52,6 +59,8 @@ public:
   std::optional<Object> merge(const Object &a, const Object &b) {
     if (areIdentical(a, b))
       return a;
+    if (isSameBool(a, b))
+      return Object(Constant::ofFlag(a.as<Constant>()->isTrue()));
     if (a.is<Constant, Numeric>() && b.is<Constant, Numeric>())
       return mergeNumbers(a, b);
     if (!a.is<Tuple>() || !b.is<Tuple>() ||

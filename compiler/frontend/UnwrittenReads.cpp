@@ -10,14 +10,26 @@
 
 #include "dialects/tile/Attributes.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
 
 namespace tile::frontend {
 
+/// Whether all that `op` gives soon passes a `where`, an `and` or an `or`, which may drop it.
+static bool isGuarded(Operation *op, int steps = 4) {
+  return steps > 0 && !op->use_empty() && llvm::all_of(op->getUsers(), [&](Operation *user) {
+           if (isa<arith::AndIOp, arith::OrIOp>(user))
+             return getElementTypeOrSelf(user->getResult(0)).isInteger(1);
+           if (auto choice = dyn_cast<arith::SelectOp>(user))
+             return choice.getCondition().getDefiningOp() != op;
+           return isMemoryEffectFree(user) && isGuarded(user, steps - 1);
+         });
+}
+
 static bool mayFollowEarlierTrip(AccessOp read, AccessOp next) {
-  bool isConditional = false, isRepeated = false;
+  bool isConditional = isa<LoadOp>(read) && isGuarded(read), isRepeated = false;
   for (Operation *op = read->getParentOp(); op; op = op->getParentOp()) {
     isConditional |= isa<scf::IfOp>(op);
     if (isa<scf::ForOp, scf::WhileOp>(op)) {

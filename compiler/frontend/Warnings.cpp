@@ -23,10 +23,13 @@ static void warnOfWrappedLiteral(Emitter &e, Operator op, const Object &a, const
 /// A size or a count may well be infinite as an `f16` when the result would not be.
 static void warnOfNarrowedCount(Emitter &e, Operator op, const Object &a, const Object &b,
                                 ElementType type) {
-  auto mayOverflow = [](const Object &number) {
+  constexpr int64_t largest = 65504;
+  auto mayOverflow = [&](const Object &number) {
     const auto *numeric = number.as<Numeric>();
-    return numeric ? !numeric->isTile() && numeric->type.isInteger() && numeric->type.bits() > 16
-                   : number.asInteger() && std::abs(number.as<Constant>()->asFloat()) > 65504;
+    if (!numeric)
+      return number.asInteger() && std::abs(number.as<Constant>()->asFloat()) > largest;
+    return !numeric->isTile() && numeric->type.isInteger() && numeric->type.bits() > 16 &&
+           e.sizes.upperBound(numeric->value).value_or(INT64_MAX) > largest;
   };
   if ((op == Operator::Multiply || op == Operator::Divide) && type.type.isF16() &&
       (mayOverflow(a) || mayOverflow(b)))

@@ -159,3 +159,22 @@ def infinite_operands(tile):
 
 infinite_operands(16)
 infinite_operands(64)
+
+
+def quotients_of_products(name):
+    @case(
+        f"""
+        @export
+        def halves(x: {name}[N], y: {name}[N], quotient: Out[{name}[N]], rest: Out[{name}[N]]):
+            for n in grid(tiles(N, 64)):
+                quotient[n], rest[n] = x[n] * y[n] // 2, x[n] * y[n] % 2
+        """,
+        name=f"{name}_quotients_of_products_that_round",
+    )
+    def check(run):
+        x, y = abs(normal(name, 100)) * 8, abs(normal(name, 100))
+        run(x, y, exact(x * y // 2), exact(x * y % 2), layouts=["dense"])
+
+
+for name in "f16", "f32", "f64":
+    quotients_of_products(name)

@@ -142,6 +142,12 @@ def check_constants():
     assert printed(loop.format("STEP = STEP"), "n=3").stdout.split() == ["2", "4", "8"]
 
 
+def check_equal_flags_stay_constant():
+    source = "def pick(c, flag):\n if c: return True\n return flag\n@export\ndef f(k: i64):\n"
+    source += " wide = True\n for _ in grid(1): print(sum(arange(4 if pick(k > 0, wide) else 2)))"
+    assert printed(source, "k=0").stdout == "6\n"
+
+
 def check_defined_words():
     source = "KIND = 'relu'\n@export\ndef f():\n print(KIND is None, KIND)"
     assert printed(source, "-DKIND=gelu").stdout == "False gelu\n"
@@ -155,6 +161,7 @@ def check_bytes_reach_a_later_variant():
     assert run(source, x=given, y=np.zeros(3, np.int32)) == given.tolist()
 
 
+check_equal_flags_stay_constant()
 check_defined_words()
 check_bytes_reach_a_later_variant()
 check_variants_keep_types()

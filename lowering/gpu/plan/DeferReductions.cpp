@@ -21,18 +21,26 @@ using namespace tile;
 
 static constexpr int64_t mostCarriedRegisters = 32;
 
-/// Constants, and the `exp(a - maximum(a, b))` by which a running softmax fades.
+/// `a - maximum(a, b)`, also times a positive constant.
+static bool isNeverPositive(Value value) {
+  if (auto product = value.getDefiningOp<arith::MulFOp>()) {
+    APFloat scale(0.0);
+    return matchPattern(product.getRhs(), m_ConstantFloat(&scale)) && !scale.isNegative() &&
+           isNeverPositive(product.getLhs());
+  }
+  auto drop = value.getDefiningOp<arith::SubFOp>();
+  auto peak = drop ? drop.getRhs().getDefiningOp<arith::MaximumFOp>() : nullptr;
+  return peak && llvm::is_contained(peak->getOperands(), drop.getLhs());
+}
+
+/// Constants, and the power by which a running softmax fades.
 static bool isNeverInfinite(Value factor) {
   while (isa_and_present<SplatOp, BroadcastOp, ReshapeOp>(factor.getDefiningOp()))
     factor = factor.getDefiningOp()->getOperand(0);
   if (APFloat constant(0.0); matchPattern(factor, m_ConstantFloat(&constant)))
     return !constant.isInfinity();
   Operation *power = factor.getDefiningOp();
-  if (!isa_and_present<math::ExpOp, math::Exp2Op>(power))
-    return false;
-  auto drop = power->getOperand(0).getDefiningOp<arith::SubFOp>();
-  auto peak = drop ? drop.getRhs().getDefiningOp<arith::MaximumFOp>() : nullptr;
-  return peak && llvm::is_contained(peak->getOperands(), drop.getLhs());
+  return isa_and_present<math::ExpOp, math::Exp2Op>(power) && isNeverPositive(power->getOperand(0));
 }
 
 static void defer(Kernel &kernel, scf::ForOp loop, BlockArgument total) {
