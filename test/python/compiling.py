@@ -86,6 +86,9 @@ class Compiling(unittest.TestCase):
         )
         self.assertRaisesRegex(tilec.CompileError, "unknown target", tilec.compile, "k", "sm_1")
         self.assertRaisesRegex(TypeError, "not its text", tilec.compile, SOURCE, "cpu")
+        for option in ("--report", "--emit=llvm", "--help", "--version", "-o", "--depfile=k.d"):
+            with self.assertRaisesRegex(ValueError, f"for {option}, run tilec"):
+                tilec.compile("wrong.tile", "cpu", options=[option])
         with mock.patch.dict(os.environ, TILEC="/missing"):
             self.assertRaisesRegex(tilec.CompileError, "/missing", tilec.compile, "k", "cpu")
 

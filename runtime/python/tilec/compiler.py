@@ -16,6 +16,8 @@ from .library import Library, load
 PathLike = str | os.PathLike[str]
 
 _FOLDERS_TO_PREFIX = 4  # as in PREFIX/lib/python3.11/site-packages/tilec
+# These change what tilec writes, or where.
+_OUTPUT_OPTIONS = ("-o", "--emit", "--depfile", "--report", "-h", "--help", "--version")
 
 
 def compile(
@@ -40,6 +42,9 @@ def compile(
         *(f"-D{name}={value}" for name, value in sorted((defines or {}).items())),
         *options,
     ]
+    for flag in flags:
+        if flag.partition("=")[0] in _OUTPUT_OPTIONS:
+            raise ValueError(f"compile makes a library in its cache; for {flag}, run tilec itself")
     source = Path(source).absolute()
     command = [str(_find_compiler()), str(source), *flags]
     command += [f"-I{os.fspath(folder)}" for folder in include_dirs]
