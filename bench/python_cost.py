@@ -12,6 +12,7 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -29,11 +30,13 @@ def zeros(*shapes: tuple[int, ...], dtype: torch.dtype = torch.float32) -> list[
     return [torch.zeros(shape, dtype=dtype, device="cuda") for shape in shapes]
 
 
-def inputs() -> dict[str, list[torch.Tensor]]:
+def inputs() -> dict[str, list[Any]]:
     """By library and function."""
     vector, matrix = (128,), (128, 128)
     return {
         "calls.step": zeros((1024,), dtype=torch.int32),
+        "calls.advance": [*zeros((1024,), dtype=torch.uint64), 1],
+        "calls.powers": zeros((1024,)),
         "matmul.matmul": zeros((128, 64), (64, 256), dtype=torch.float16),
         "gdn_fwd_h.gdn_fwd_h": zeros(*[(1, 64, 1, 64)] * 3, (1, 64, 1)),
         "trimul.trimul": zeros(
@@ -50,18 +53,26 @@ def repeated(function: Callable[..., object], *arguments: object) -> Callable[[]
     return batch
 
 
-def measure(loop: ctypes.CDLL, folder: Path, case: str, given: list[torch.Tensor]) -> bool:
+def measure(loop: ctypes.CDLL, folder: Path, case: str, given: list[Any]) -> bool:
     stem, name = case.split(".")
     path = folder / f"{stem}.so"
     function = getattr(tilec.load(path), name)
     returned = function(*given)
     outputs = (returned,) if isinstance(returned, torch.Tensor) else returned or ()
-    tensors = [*given, *outputs]
-    (workspace,) = zeros((function.workspace_bytes(*tensors),), dtype=torch.uint8)
-    capsules = [torch.utils.dlpack.to_dlpack(tensor) for tensor in tensors]
+    values = [*given, *outputs]
+    (workspace,) = zeros((function.workspace_bytes(*values),), dtype=torch.uint8)
+    capsules = {
+        index: torch.utils.dlpack.to_dlpack(value)
+        for index, value in enumerate(values)
+        if isinstance(value, torch.Tensor)
+    }
+    words = [
+        pointer_in(capsules[index], b"dltensor") if index in capsules else value
+        for index, value in enumerate(values)
+    ]
     arguments = (
         ctypes.CDLL(str(path))[f"tile_packed_{name}"],
-        (ctypes.c_int64 * len(tensors))(*(pointer_in(each, b"dltensor") for each in capsules)),
+        (ctypes.c_int64 * len(words))(*words),
         ctypes.c_void_p(workspace.data_ptr()),
         ctypes.c_size_t(workspace.numel()),
         CALLS,
@@ -77,7 +88,7 @@ def measure(loop: ctypes.CDLL, folder: Path, case: str, given: list[torch.Tensor
     gpu, kinds = given[0].device, [(tuple(each.shape), each.dtype) for each in outputs]
     batches = {
         "C": from_c,
-        "outputs given": repeated(function, *tensors),
+        "outputs given": repeated(function, *values),
         "from torch.empty": repeated(allocate_and_call),
         "outputs allocated": repeated(function, *given),
         "torch op": repeated(tilec.torch_op(function), *given),
@@ -93,7 +104,7 @@ def measure(loop: ctypes.CDLL, folder: Path, case: str, given: list[torch.Tensor
     columns = (f"{way} {us - base:+.2f}" for way, us in zip([*batches][1:], others, strict=True))
     gated = (statistics.median(samples[way]) for way in samples if way != "from torch.empty")
     verdict = "ok" if max(gated) - base <= LIMIT_US else "FAIL"
-    subject = f"{name:10} {len(tensors):2} tensors, workspace {workspace.numel():8} B"
+    subject = f"{name:10} {len(capsules):2} tensors, workspace {workspace.numel():8} B"
     print(subject, f"C {base:5.2f} us", *columns, verdict, sep="   ")
     return verdict == "ok"
 
