@@ -44,8 +44,8 @@ def parse_options():
         parser.error("give seeds or files, or --packed")
     if (options.pack or options.packed) and "," in options.target:
         parser.error("--pack and --packed take one target")
-    if options.pack and (options.hints or not all(map(SEEDS.fullmatch, options.programs))):
-        parser.error("--pack takes seeds, and neither files nor --hints")
+    if options.pack and not all(map(SEEDS.fullmatch, options.programs)):
+        parser.error("--pack takes seeds, and no files")
     return options
 
 
@@ -126,7 +126,10 @@ def main():
         print(*map(source, programs), sep="\n")
         return 0
     if options.pack:
-        return packs.write(programs, options.target, options.pack, options)
+        by_seed = {Path(str(program)).stem: program for program in programs}
+        return packs.write(
+            list(by_seed), lambda seed: source(by_seed[seed]), options.target, options.pack, options
+        )
     if options.packed:
         return packs.run(options.packed, options.target, options)
 

@@ -17,13 +17,12 @@ from harness.backends import Failure, HostMemory, device_memory, function_in
 from harness.workers import run_jobs
 
 from . import checks
-from .generator import generate
 
 PROGRAMS_PER_PACK = 32
 LIBRARY = "programs.so"
 
 
-def write(seeds, target, folder, options):
+def write(seeds, source, target, folder, options):
     """Packs that are already in the folder are kept, so an interrupted run can go on."""
     folder.mkdir(parents=True, exist_ok=True)
     batches = [seeds[i : i + PROGRAMS_PER_PACK] for i in range(0, len(seeds), PROGRAMS_PER_PACK)]
@@ -32,8 +31,11 @@ def write(seeds, target, folder, options):
 
     def pack(job):
         path = folder / f"{batches[job][0]}-{batches[job][-1]}.tar.xz"
+        if path.exists():
+            return None
+        texts = {f"p{seed}": source(seed) for seed in batches[job]}
         with tempfile.TemporaryDirectory() as scratch:
-            return None if path.exists() else _write_one(batches[job], tilec, Path(scratch), path)
+            return _write_one(texts, tilec, Path(scratch), path)
 
     timeout = options.timeout * PROGRAMS_PER_PACK
     failures = [f for _, _, f in run_jobs(pack, len(batches), options.processes, timeout) if f]
@@ -41,8 +43,7 @@ def write(seeds, target, folder, options):
     return 1 if failures else 0
 
 
-def _write_one(seeds, tilec, scratch, path):
-    texts = {f"p{seed}": generate(seed).text() for seed in seeds}
+def _write_one(texts, tilec, scratch, path):
     while texts:
         whole = "".join(text.replace("def generated(", f"def {n}(") for n, text in texts.items())
         (scratch / "all.tile").write_text(whole)
