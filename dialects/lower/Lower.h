@@ -38,6 +38,7 @@ inline int bitsOf(mlir::Type type) {
 
 /// The layout of a tile that has been given one.
 Layout layoutOf(mlir::Value tile);
+Layout layoutIn(mlir::RankedTensorType type);
 
 mlir::RankedTensorType withLayout(mlir::RankedTensorType type, const Layout &layout);
 

@@ -88,8 +88,10 @@ LogicalResult RingOp::verify() {
   return success();
 }
 
-Layout tile::layoutOf(Value tile) {
-  return Layout(cast<LayoutAttr>(tileType(tile).getEncoding()).getBits());
+Layout tile::layoutOf(Value tile) { return layoutIn(tileType(tile)); }
+
+Layout tile::layoutIn(RankedTensorType type) {
+  return Layout(cast<LayoutAttr>(type.getEncoding()).getBits());
 }
 
 RankedTensorType tile::withLayout(RankedTensorType type, const Layout &layout) {

@@ -270,6 +270,16 @@ def Lower_PadOp : Lower_Op<"pad", [Pure, SameOperandsAndResultElementType]> {
   let assemblyFormat = "$source attr-dict `:` type($source) `to` type($result)";
 }
 
+def Lower_RepackOp : Lower_Op<"repack", [Pure]> {
+  let summary = "Joins pairs of four-bit elements along an axis into bytes, or parts them again";
+  let description = [{
+    The first of a pair takes the low bits. One thread holds both.
+  }];
+  let arguments = (ins Tile_Tile:$source, I64Attr:$axis);
+  let results = (outs Tile_Tile:$result);
+  let assemblyFormat = "$source `along` $axis attr-dict `:` type($source) `to` type($result)";
+}
+
 def Lower_CodeDotOp : Lower_Op<"code_dot", [Pure, AllTypesMatch<["lhs", "rhs"]>]> {
   let summary = "Sums products of `f4E2M1FN` values along the last axis, exactly";
   let description = [{

@@ -12,8 +12,8 @@
 
 #include "lowering/gpu/Stages.h"
 #include "lowering/gpu/TileBuilder.h"
+#include "lowering/gpu/layouts/Conversion.h"
 #include "lowering/gpu/layouts/LayoutSearch.h"
-#include "lowering/gpu/layouts/Renumbering.h"
 #include "lowering/gpu/layouts/SharedAccess.h"
 
 #include "mlir/IR/Dominance.h"
@@ -93,15 +93,11 @@ void cloneCheapTiles(func::FuncOp function) {
   }
 }
 
-Layout layoutIn(Type tile) {
-  return Layout(cast<lower::LayoutAttr>(cast<RankedTensorType>(tile).getEncoding()).getBits());
-}
-
 /// Writes right after the tile is made and reads as late as possible, so that barriers merge. When
 /// memory is short it writes as late as possible too, so that the buffers take turns in one place.
 void convertInputs(const Kernel &kernel, const LayoutSolution &solution) {
   bool isShortOfMemory = integerAttribute(kernel.function, plan::retreats) >= lastRetreat;
-  llvm::MapVector<Value, SmallVector<std::pair<OpOperand *, Type>>> mismatches;
+  llvm::MapVector<Value, SmallVector<std::pair<OpOperand *, RankedTensorType>>> mismatches;
   for (auto [node, choice] : llvm::zip_equal(solution.nodes, solution.choices))
     for (auto [use, layout] : llvm::zip(node.inputs, choice))
       if (layoutOf(use->get()) != layout)
@@ -125,12 +121,11 @@ void convertInputs(const Kernel &kernel, const LayoutSolution &solution) {
     });
     if (isShortOfMemory)
       b.setInsertionPoint(holder(uses.front().first));
-    std::optional<Renumbering> renumbering;
+    Conversion conversion;
     if (llvm::all_equal(llvm::make_second_range(uses)))
-      renumbering = planConversion(kernel.target, tileType(value), layoutOf(value),
-                                   layoutIn(uses.front().second))
-                        .renumbering;
-    Value buffer = b.share(renumbering ? renumbering->apply(b, value) : value);
+      conversion = planConversion(kernel.target, tileType(value), layoutOf(value),
+                                  layoutIn(uses.front().second));
+    Value buffer = conversion.write(b, value);
     Operation *write = *buffer.user_begin();
     DenseMap<Type, Value> reads;
     for (auto [use, type] : uses) {
@@ -141,11 +136,8 @@ void convertInputs(const Kernel &kernel, const LayoutSolution &solution) {
       else
         b.setInsertionPoint(user);
       Value &read = reads[type];
-      if (!read && renumbering)
-        read = renumbering->inverse().apply(
-            b, b.read(withLayout(tileType(value), renumbering->apply(layoutIn(type))), buffer));
-      else if (!read)
-        read = b.read(type, buffer);
+      if (!read)
+        read = conversion.read(b, type, buffer);
       use->set(read);
     }
   }

@@ -5,8 +5,8 @@
 #include "lowering/gpu/Stages.h"
 #include "lowering/gpu/TensorMemory.h"
 #include "lowering/gpu/WideAccess.h"
+#include "lowering/gpu/layouts/Conversion.h"
 #include "lowering/gpu/layouts/MmaLayouts.h"
-#include "lowering/gpu/layouts/Renumbering.h"
 #include "lowering/gpu/layouts/SharedAccess.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"

@@ -38,7 +38,7 @@ static Operation *lastUser(Value tile, Block *body) {
   Operation *last = nullptr;
   for (Operation *user : tile.getUsers()) {
     Operation *end = body->findAncestorOpInBlock(*user);
-    if (isa<PermuteOp, ReshapeOp, SliceOp, BroadcastOp>(end))
+    if (isa<PermuteOp, ReshapeOp, SliceOp, BroadcastOp, lower::RepackOp>(end))
       end = lastUser(end->getResult(0), body);
     if (end && (!last || last->isBeforeInBlock(end)))
       last = end;

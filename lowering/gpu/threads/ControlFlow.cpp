@@ -30,7 +30,7 @@ void ThreadEmitter::emitOp(Operation *op) {
             lower::AcquireOp, lower::ReleaseOp, lower::TripsOp, lower::WaitOp, lower::CopyInOp,
             lower::TrimOp, lower::CopyOutOp, DotOp, lower::AsyncDotOp, lower::AwaitOp,
             lower::CodeDotOp>([&](auto typed) { emit(typed); })
-      .Case<PrintOp, AssertOp, DotScaledOp>([&](auto typed) { emit(typed); })
+      .Case<PrintOp, AssertOp, DotScaledOp, lower::RepackOp>([&](auto typed) { emit(typed); })
       .Case<SplatOp, ScalarOp, BroadcastOp, ReshapeOp, PermuteOp, SliceOp, ConcatOp>(
           [&](Operation *) { emitShapeOp(op); })
       .Case([&](arith::ConstantOp constant) { define(emitConstant(b, constant.getValue())); })

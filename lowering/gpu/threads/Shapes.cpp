@@ -1,6 +1,7 @@
 //===- Shapes.cpp - Ops that rename or replace a thread's own registers ---===//
 
 #include "lowering/gpu/threads/ThreadEmitter.h"
+#include "lowering/scalar/Scalars.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 
@@ -100,6 +101,30 @@ void ThreadEmitter::emit(lower::PadOp op) {
     Coordinates place = theirs.coordinates(index);
     Value inside = isInside(layout, shapeOf(op.getSource()), place);
     results[own.index(place)] = inside ? fill.unless({b, inside}, sources[index]) : sources[index];
+  }
+  values[op] = results;
+}
+
+void ThreadEmitter::emit(lower::RepackOp op) {
+  Registers own = registersOf(op), theirs = registersOf(op.getSource());
+  Values sources = values[op.getSource()], results;
+  Type element = registerType(getElementTypeOrSelf(op));
+  for (int64_t index : llvm::seq(own.size())) {
+    Coordinates place = own.coordinates(index);
+    int64_t &position = place[op.getAxis()];
+    if (bitsOf(element) == 8) {
+      position *= 2;
+      Value low = sources[theirs.index(place)];
+      ++position;
+      auto [word, pair] = words.packPair(low, sources[theirs.index(place)]);
+      results.push_back(words.elementAt({word, 8 * static_cast<unsigned>(pair)}, element));
+    } else {
+      bool isHigh = position % 2 != 0;
+      position /= 2;
+      Words::Origin origin = words.locate(sources[theirs.index(place)]);
+      origin.shift += isHigh ? 4 : 0;
+      results.push_back(words.elementAt(origin, element));
+    }
   }
   values[op] = results;
 }

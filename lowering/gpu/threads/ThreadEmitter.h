@@ -146,6 +146,7 @@ private:
   void emit(IotaOp op);
   void emit(MaskOp op);
   void emit(lower::PadOp op);
+  void emit(lower::RepackOp op);
 
   // Reductions.cpp
   mlir::Value shuffle(mlir::Value element, int64_t laneMask);

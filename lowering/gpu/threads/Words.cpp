@@ -66,21 +66,33 @@ Values Words::unpack(ValueRange words, Type element, int64_t count) {
   Values elements;
   for (int64_t index = 0; index < count; ++index) {
     Expr word(b, words[index * bits / 32]);
-    unsigned shift = index * bits % 32;
     if (bits == 64) {
       Expr high = Expr(b, words[2 * index + 1]).toUnsigned(64) << 32;
       elements.push_back((high | word.toUnsigned(64)).bitcast(element));
-      continue;
-    }
-    if (bits == 16) {
-      Value pair = LLVM::BitcastOp::create(b, VectorType::get(2, element), word);
-      elements.push_back(LLVM::ExtractElementOp::create(b, pair, word.like(shift / 16)));
     } else {
-      elements.push_back((shift ? word >> shift : word).toUnsigned(bits).bitcast(element));
+      elements.push_back(elementAt({word, static_cast<unsigned>(index * bits % 32)}, element));
     }
-    origins[elements.back()] = {word, shift};
   }
   return elements;
+}
+
+Words::Origin Words::locate(Value element) {
+  Origin origin = origins.lookup(element);
+  return origin.word ? origin : Origin{packWord(element)};
+}
+
+Value Words::elementAt(Origin origin, Type type) {
+  unsigned bits = type.getIntOrFloatBitWidth();
+  Expr word(b, origin.word);
+  Value element;
+  if (bits == 16) {
+    Value pair = LLVM::BitcastOp::create(b, VectorType::get(2, type), word);
+    element = LLVM::ExtractElementOp::create(b, pair, word.like(origin.shift / 16));
+  } else {
+    element = (origin.shift ? word >> origin.shift : word).toUnsigned(bits).bitcast(type);
+  }
+  origins[element] = origin;
+  return element;
 }
 
 std::pair<Value, int> Words::packPair(Value low, Value high) {

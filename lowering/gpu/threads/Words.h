@@ -11,12 +11,21 @@ namespace tile {
 /// costs nothing, or one byte permute, and the unpacking is left dead.
 class Words {
 public:
+  struct Origin {
+    mlir::Value word;
+    unsigned shift = 0;
+  };
+
   Words(mlir::ImplicitLocOpBuilder &builder, Machine &machine, bool permutesBytes)
       : b(builder), machine(machine), permutesBytes(permutesBytes) {}
 
   /// The first element takes the lowest bits. Bits past the last one are unspecified.
   Values pack(mlir::ValueRange elements);
   Values unpack(mlir::ValueRange words, mlir::Type element, int64_t count);
+
+  /// A word that holds this element of at most 32 bits, and where.
+  Origin locate(mlir::Value element);
+  mlir::Value elementAt(Origin origin, mlir::Type type);
 
   /// A word that holds these two elements side by side, and which of its pairs they are.
   std::pair<mlir::Value, int> packPair(mlir::Value low, mlir::Value high);
@@ -25,11 +34,6 @@ public:
   mlir::Value inHighHalf(mlir::Value element);
 
 private:
-  struct Origin {
-    mlir::Value word;
-    unsigned shift = 0;
-  };
-
   mlir::Value packWord(mlir::ValueRange elements);
   mlir::Value reuseWords(mlir::ValueRange elements, unsigned bits);
 

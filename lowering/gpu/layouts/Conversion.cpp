@@ -1,6 +1,6 @@
-//===- Renumbering.cpp - Reorder an axis for a trip through shared memory -===//
+//===- Conversion.cpp - How a tile changes layout through shared memory ---===//
 
-#include "lowering/gpu/layouts/Renumbering.h"
+#include "lowering/gpu/layouts/Conversion.h"
 
 #include "lowering/gpu/layouts/SharedAccess.h"
 
@@ -42,8 +42,38 @@ static std::optional<Renumbering> forMatrixLoads(RankedTensorType type, const La
   return Renumbering{lane.axis, first, lane.shift - first, laneBits};
 }
 
-Conversion tile::planConversion(const Target &target, RankedTensorType type, const Layout &from,
-                                const Layout &to) {
+static Layout inPairs(Layout layout, int axis) {
+  for (Bit &bit : layout.bits)
+    bit.shift -= bit.axis == axis;
+  return layout;
+}
+
+static RankedTensorType inPairs(RankedTensorType type, const Layout &layout, int axis) {
+  Coordinates shape(type.getShape());
+  shape[axis] /= 2;
+  return withLayout(type.clone(shape, IntegerType::get(type.getContext(), 8)),
+                    inPairs(layout, axis));
+}
+
+Value Conversion::write(TileBuilder &b, Value tile) const {
+  if (pairedAxis)
+    tile = lower::RepackOp::create(b, inPairs(tileType(tile), layoutOf(tile), *pairedAxis), tile,
+                                   *pairedAxis);
+  return b.share(renumbering ? renumbering->apply(b, tile) : tile);
+}
+
+Value Conversion::read(TileBuilder &b, RankedTensorType type, Value buffer) const {
+  RankedTensorType held = pairedAxis ? inPairs(type, layoutIn(type), *pairedAxis) : type;
+  if (renumbering)
+    held = withLayout(held, renumbering->apply(layoutIn(held)));
+  Value tile = b.read(held, buffer);
+  if (renumbering)
+    tile = renumbering->inverse().apply(b, tile);
+  return pairedAxis ? lower::RepackOp::create(b, type, tile, *pairedAxis) : tile;
+}
+
+static Conversion planUnpaired(const Target &target, RankedTensorType type, const Layout &from,
+                               const Layout &to) {
   auto costOf = [&](const Layout &writer, const Layout &reader) {
     int64_t least = std::numeric_limits<int64_t>::max();
     for (const SharedLayout &shared : sharedLayoutChoices(type))
@@ -52,7 +82,7 @@ Conversion tile::planConversion(const Target &target, RankedTensorType type, con
                            planSharedAccess(target, shared, {reader, type.getShape(), false}).cost);
     return least;
   };
-  Conversion plain{costOf(from, to), std::nullopt};
+  Conversion plain{costOf(from, to), std::nullopt, std::nullopt};
   std::optional<Renumbering> renumbering = forMatrixLoads(type, to);
   auto overhangs = [&](const Layout &layout) {
     return llvm::any_of(llvm::seq<int>(static_cast<int>(type.getRank())),
@@ -63,5 +93,19 @@ Conversion tile::planConversion(const Target &target, RankedTensorType type, con
   int64_t cost = costOf(renumbering->apply(from), renumbering->apply(to));
   // A vector load leaves each word of an MMA's operand in the wrong register.
   int64_t moves = countRegisters(to, type.getShape()) * bitsOf(type) / 32;
-  return cost < plain.cost + moves ? Conversion{cost, renumbering} : plain;
+  return cost < plain.cost + moves ? Conversion{cost, std::nullopt, renumbering} : plain;
+}
+
+Conversion tile::planConversion(const Target &target, RankedTensorType type, const Layout &from,
+                                const Layout &to) {
+  for (int axis : llvm::reverse(llvm::seq(static_cast<int>(type.getRank())))) {
+    if (bitsOf(type) != 4 || type.getDimSize(axis) % 2 != 0 || !from.isRegister({axis, 0}) ||
+        !to.isRegister({axis, 0}))
+      continue;
+    Conversion paired =
+        planUnpaired(target, inPairs(type, from, axis), inPairs(from, axis), inPairs(to, axis));
+    paired.pairedAxis = axis;
+    return paired;
+  }
+  return planUnpaired(target, type, from, to);
 }
