@@ -113,6 +113,11 @@ bool tile::isWritten(Value view) {
   return llvm::any_of(view.getUsers(), llvm::IsaPred<StoreOp, AtomicOp, lower::CopyOutOp>);
 }
 
+void tile::makeRepeatable(Operation *op) {
+  if (isa<arith::AddFOp, arith::SubFOp>(op))
+    op->setAttr(plan::unfused, UnitAttr::get(op->getContext()));
+}
+
 bool tile::isZero(Value tile) {
   if (isa_and_present<SplatOp, PermuteOp, lower::PadOp>(tile.getDefiningOp()))
     return isZero(tile.getDefiningOp()->getOperand(0));

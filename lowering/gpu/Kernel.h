@@ -28,6 +28,8 @@ inline constexpr llvm::StringLiteral sharedBytes = "plan.shared_bytes";
 inline constexpr llvm::StringLiteral async = "plan.async";
 /// Unit on a conversion from `f32` to `bf16`: beyond its range, any finite number of that sign.
 inline constexpr llvm::StringLiteral finite = "plan.finite";
+/// Unit on a float addition or subtraction: it takes a product only once that is rounded.
+inline constexpr llvm::StringLiteral unfused = "plan.unfused";
 /// String on a load or store that goes through shared memory: `bulk` or `threads`.
 inline constexpr llvm::StringLiteral copy = "plan.copy";
 inline constexpr llvm::StringLiteral bulk = "bulk";
@@ -123,6 +125,10 @@ bool isBulkCopy(mlir::Operation *access);
 
 /// Whether the kernel stores to this view, or updates it atomically.
 bool isWritten(mlir::Value view);
+
+/// For an op that is computed in two places, for an address or a bound. A back end might fuse a
+/// multiply into just one of them, and they must agree.
+void makeRepeatable(mlir::Operation *op);
 
 /// Whether a tile is known to hold nothing but zero bits.
 bool isZero(mlir::Value tile);

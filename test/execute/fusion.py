@@ -8,7 +8,7 @@ import numpy as np
 
 from harness.cases import case
 from harness.data import normal
-from harness.expect import Output
+from harness.expect import Output, exact
 
 FUNCTIONS = ["round(v)", "floor(v)", "v // 3", "v % 3", "7 // v", "7 % v", "i32(v)"]
 FUNCTIONS += ["f32(bf16(v))", "f32(f8e4m3(v))", "f32(f8e4m3fnuz(v))", "f32(f4e2m1(v))"]
@@ -45,3 +45,40 @@ def of_products(name, tolerance):
 
 of_products("f32", 2.0**-21)
 of_products("f64", 2.0**-50)
+
+
+# 4097 squared is one more than its nearest f32, so a fused sum is one more than a rounded one.
+FACTOR, MINUS_SQUARE = 4097.0, -16785408.0
+
+
+@case("""
+@export
+def look_up(x: f32[N], a: f32, b: f32, c: f32[T], y: Out[f32[T]]):
+    for _ in grid(1):
+        product = a * b
+        for t in tiles(T, 128):
+            position = product + c[t]
+            y[t] = x[i32(position)] - position
+""")
+def a_load_that_runs_ahead_sees_the_same_sum(run):
+    c = np.float32(MINUS_SQUARE + 2 * np.arange(384))
+    run(np.arange(800, dtype="f4"), FACTOR, FACTOR, c, exact(np.zeros(384)))
+
+
+@case("""
+@export
+def some_steps(x: f16[64, K], w: f16[K, 64], a: f32, b: f32, c: f32[G, T], y: Out[f32[G, 64, 64]]):
+    for g in grid(G, producers=1):
+        product = a * b
+        total = zeros(f32, 64, 64)
+        for t in range(T):
+            steps = i64(product + c[g, t])
+            for k in tiles(64 * steps, 64):
+                total += dot(x[:, k], w[k, :])
+            total -= 64 * f32(steps)
+        y[g, :, :] = total
+""")
+def a_producer_sees_the_same_sum(run):
+    x, w = np.ones((64, 512), "f2"), np.ones((512, 64), "f2")
+    c = np.float32(MINUS_SQUARE + 2 * np.arange(3)) * np.ones((2, 1), "f4")
+    run(x, w, FACTOR, FACTOR, c, exact(np.zeros((2, 64, 64))))

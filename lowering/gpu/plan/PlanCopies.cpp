@@ -91,7 +91,9 @@ public:
       if (isWritten(load.getView()))
         kernel.explain(load, "load: does not run ahead, because the kernel writes this tensor");
       else if (!canRunAhead(loop, load))
-        kernel.explain(load, "load: does not run ahead, because its address needs the last trip");
+        kernel.explain(
+            load,
+            "load: does not run ahead, because its address needs the last trip or a sum of floats");
       else
         ahead.push_back(load);
     }

@@ -15,6 +15,14 @@ scf::ForOp tile::loopOverTrips(Block &kernelBody) {
   return nullptr;
 }
 
+/// A clone might get another layout, and so add its terms in another order.
+static bool regroups(Operation *op) {
+  auto reduce = dyn_cast<ReduceOp>(op);
+  bool adds = reduce ? reduce.getCombiner() == Combiner::Add
+                     : isa<CumSumOp, DotScaledOp, lower::CodeDotOp>(op);
+  return adds && isa<FloatType>(getElementTypeOrSelf(op->getResult(0)));
+}
+
 bool tile::canRunAhead(scf::ForOp loop, Operation *op) {
   llvm::SetVector<Value> needed(op->operand_begin(), op->operand_end());
   for (size_t next = 0; next < needed.size(); ++next) {
@@ -22,7 +30,7 @@ bool tile::canRunAhead(scf::ForOp loop, Operation *op) {
     if (value.getParentBlock() != loop.getBody() || value == loop.getInductionVar())
       continue;
     Operation *source = value.getDefiningOp();
-    if (!source || source->getNumRegions() > 0 || isa<DotOp>(source))
+    if (!source || source->getNumRegions() > 0 || isa<DotOp>(source) || regroups(source))
       return false;
     auto load = dyn_cast<LoadOp>(source);
     if (load ? isWritten(load.getView()) : !isMemoryEffectFree(source))
@@ -48,6 +56,7 @@ Value LoopSlice::clone(OpBuilder &builder, Value value) {
     return clones.lookupOrDefault(value);
   if (Operation *source = value.getDefiningOp()) {
     clone(builder, source->getOperands());
+    makeRepeatable(source);
     builder.clone(*source, clones)->removeAttr(plan::copy);
   } else {
     clones.map(value, position);

@@ -36,10 +36,15 @@ static Values emitOnPair(ImplicitLocOpBuilder &b, Words &words, Operation *op, V
   return words.unpack(LLVM::BitcastOp::create(b, b.getI32Type(), result).getResult(), half, 2);
 }
 
+Value ThreadEmitter::fenced(Value term) {
+  return callIntrinsic(b, "llvm.arithmetic.fence", term.getType(), term).front();
+}
+
 void ThreadEmitter::emitElementwiseOp(Operation *op) {
   Value result = op->getResult(0);
   int64_t count = isTile(result) ? registersOf(result).size() : 1;
-  bool inPairs = count > 1 && worksOnPairs(op);
+  bool isUnfused = op->hasAttr(plan::unfused);
+  bool inPairs = count > 1 && !isUnfused && worksOnPairs(op);
   // Broadcasts repeat operands, and there is no need to repeat the work.
   std::map<SmallVector<const void *, 3>, size_t> known;
   SmallVector<Values> distinct;
@@ -52,8 +57,11 @@ void ThreadEmitter::emitElementwiseOp(Operation *op) {
       key.push_back(operands.back().getAsOpaquePointer());
     }
     places[index] = known.try_emplace(key, distinct.size()).first->second;
-    if (places[index] == distinct.size())
-      distinct.push_back(operands);
+    if (places[index] < distinct.size())
+      continue;
+    if (isUnfused)
+      operands.front() = fenced(operands.front());
+    distinct.push_back(operands);
   }
 
   Values elements;

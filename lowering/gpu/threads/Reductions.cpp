@@ -42,7 +42,7 @@ void ThreadEmitter::emit(lower::WarpReduceOp op) {
   // Both lanes of a pair must get one sum, so neither may add its own product unrounded.
   if (op.getCombiner() == Combiner::Add && isa<FloatType>(neutral.type()))
     for (Value &result : results)
-      result = callIntrinsic(b, "llvm.arithmetic.fence", result.getType(), result).front();
+      result = fenced(result);
   for (int position : llvm::seq(kernel.target.laneBits))
     if (layout.bits[position].axis == axis)
       for (Value &result : results)

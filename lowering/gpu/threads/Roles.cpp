@@ -42,6 +42,15 @@ Values ThreadEmitter::emitted(ValueRange values, ValueRange results) const {
   return kept;
 }
 
+static ProducerSlice repeatableSlice(func::FuncOp function, ArrayRef<Operation *> work) {
+  ProducerSlice slice(work);
+  function.walk([&](Operation *op) {
+    if (slice.contains(op))
+      makeRepeatable(op);
+  });
+  return slice;
+}
+
 void ThreadEmitter::emitRoles() {
   Block &body = kernel.function.front();
   if (!kernel.hasProducer())
@@ -50,7 +59,7 @@ void ThreadEmitter::emitRoles() {
   SmallVector<Operation *> work = collect<Operation *>(kernel.function);
   llvm::erase_if(work,
                  [&](Operation *op) { return !isProducersWork(op) && !isa<lower::JoinOp>(op); });
-  ProducerSlice slice(work);
+  ProducerSlice slice = repeatableSlice(kernel.function, work);
   ProducerShare share = kernel.producerShare();
   auto roles = scf::IfOp::create(b, Expr(b, warpStart) >= kernel.consumerThreads(), true);
   OpBuilder::InsertionGuard guard(b);
@@ -67,7 +76,7 @@ void ThreadEmitter::emitRoles() {
     work = collect<Operation *>(kernel.function);
     llvm::erase_if(
         work, [](Operation *op) { return !op->hasAttr(plan::issuer) && !isa<lower::JoinOp>(op); });
-    slice = ProducerSlice(work);
+    slice = repeatableSlice(kernel.function, work);
     when(Expr(b, warpStart).equals(kernel.threads() + (1 << kernel.target.laneBits)),
          [&] { emitBlock(body); });
   }

@@ -134,6 +134,8 @@ private:
   static llvm::SmallVector<int64_t> packingOrder(mlir::Value value);
 
   // Elementwise.cpp
+  /// An addition that takes the result fuses with no multiply, on either side.
+  mlir::Value fenced(mlir::Value term);
   void emitElementwiseOp(mlir::Operation *op);
   mlir::Value emitApproximation(mlir::Operation *op, mlir::ValueRange operands);
   void emit(ConvertOp op);
